@@ -1,0 +1,1 @@
+"""What-ifs: markets that branch, and their evaluation."""

@@ -1,0 +1,1 @@
+"""The market protocol, and the evaluation that depends on nothing else."""

@@ -1,0 +1,1 @@
+"""Power TAC as a market that branches."""

@@ -1,0 +1,1 @@
+"""Counterfactual what-ifs for Power TAC."""

@@ -1,0 +1,48 @@
+"""Every error that Gridfork raises on purpose."""
+
+
+class GridforkError(Exception):
+    """The root of Gridfork's errors."""
+
+
+class InputError(GridforkError, ValueError):
+    """A scenario, request or argument is wrong. The message names the field."""
+
+
+class UnknownGameError(InputError):
+    """No game has this id."""
+
+
+class SetupError(GridforkError):
+    """Something that Gridfork needs is missing from this machine."""
+
+
+class EngineError(GridforkError):
+    """Processes could not be started, frozen or restored."""
+
+
+class CapacityError(GridforkError):
+    """The machine lacks the memory or disk for this work."""
+
+
+class ServerError(GridforkError):
+    """The Power TAC server crashed or hung."""
+
+
+class BrokerError(GridforkError):
+    """A broker or policy crashed or hung."""
+
+    def __init__(self, broker: str, problem: str) -> None:
+        super().__init__(broker, problem)
+        self.broker = broker
+
+    def __str__(self) -> str:
+        return f"broker {self.broker!r} {self.args[1]}"
+
+
+class LoginError(BrokerError, InputError):
+    """A scenario's broker never joined the game."""
+
+
+class RecordError(GridforkError):
+    """A record cannot be read, or a rerun departs from it."""

@@ -1,0 +1,1 @@
+"""Freezing and restoring groups of processes."""

@@ -1,0 +1,1 @@
+"""The Python side of the spy: messages, client, launch and weather."""
