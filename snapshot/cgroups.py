@@ -1,0 +1,57 @@
+"""Memory caps: a control group for each program of a run, on cgroup v1 or v2."""
+
+import errno
+import functools
+import time
+from collections.abc import Mapping
+from pathlib import Path
+
+from gridfork.errors import EngineError
+
+_MOUNT = Path("/sys/fs/cgroup")
+_LINK = "cgroup"
+
+
+def create(run: Path, caps: Mapping[str, int]) -> dict[str, Path]:
+    """Make a group for each name, capped at so many bytes, and give the files that take its process ids."""
+    parent, limit = _hierarchy()
+    top = parent / f"gridfork-{run.name}"
+    (run / _LINK).symlink_to(top)  # first, so that a sweep finds whatever follows
+    top.mkdir()
+    if limit == "memory.max":
+        (top / "cgroup.subtree_control").write_text("+memory")
+    for name, cap in caps.items():
+        (top / f"program-{name}").mkdir()
+        (top / f"program-{name}" / limit).write_text(str(cap))
+    return {name: top / f"program-{name}" / "cgroup.procs" for name in caps}
+
+
+def remove(run: Path) -> None:
+    """Remove the run's groups, if it has any, once their dying processes have left."""
+    if not (run / _LINK).exists():
+        return
+    top = (run / _LINK).readlink()
+    deadline = time.monotonic() + 10
+    for group in [*top.glob("program-*"), top]:
+        while group.exists():
+            try:
+                group.rmdir()
+            except OSError as error:
+                if error.errno != errno.EBUSY or time.monotonic() > deadline:
+                    raise EngineError(f"cannot remove the control group {group}: {error.strerror}") from error
+                time.sleep(0.002)
+
+
+@functools.cache
+def _hierarchy() -> tuple[Path, str]:
+    """The nearest group at or above ours that can have capped children, and the name of the cap's file."""
+    lines = (line.split(":", 2) for line in Path("/proc/self/cgroup").read_text().splitlines())
+    ours = {name: Path(path.lstrip("/")) for _, names, path in lines for name in names.split(",")}
+    own = ours.get("memory", ours.get("", Path()))
+    for group in (own, *own.parents):
+        if "memory" in ours:
+            if (_MOUNT / "memory" / group).is_dir():
+                return _MOUNT / "memory" / group, "memory.limit_in_bytes"
+        elif (control := _MOUNT / group / "cgroup.subtree_control").exists() and "memory" in control.read_text():
+            return _MOUNT / group, "memory.max"
+    raise EngineError(f"no control group under {_MOUNT} offers the memory controller, so programs cannot be capped")
