@@ -1,0 +1,175 @@
+"""Comparing actions with the baseline, on paired futures of any market."""
+
+from collections.abc import Callable, Mapping, Sequence
+from contextlib import closing
+from typing import Generic, TypeVar
+
+import numpy as np
+
+from gridfork.branching_env.core import halving, statistics
+from gridfork.branching_env.core.executor import Executor, Run, Threads
+from gridfork.branching_env.core.market import Origin
+from gridfork.branching_env.core.request import Request
+from gridfork.branching_env.core.result import Result
+from gridfork.branching_env.core.rewards import score
+from gridfork.branching_env.core.tally import Tally
+from gridfork.branching_env.core.validation import quoted, suggestion
+from gridfork.errors import InputError
+
+Move = TypeVar("Move")
+
+Progress = Callable[[int, int], None]
+"""Takes the timeslots played so far, over all branches, and their total."""
+
+
+def evaluate(
+    origin: Origin[Move],
+    request: Request[Move],
+    *,
+    progress: Progress | None = None,
+    workers: int | None = None,
+    executor: Executor | None = None,
+) -> Result:
+    """Play every action and the baseline on the same futures, and compare their rewards.
+
+    Bad input raises InputError before any branch starts. The first failure, Ctrl-C, or an exception from `progress`
+    stops the other branches after the timeslot that they are playing, closes them, and is raised. `progress` and a
+    reward function are called in the caller's thread. `workers` limits the default executor, which uses this machine.
+
+    The result's trial k is `origin.branch(k)`, counted from 0. A budget chooses its winner on the trials after those.
+    """
+    horizon = _checked_horizon(origin, request)
+    names = list(request.actions)
+    rounds = halving.rounds(len(names), request.trials, request.budget) if request.budget else []
+    planned = sum((each.actions + 1) * each.trials for each in rounds)
+    planned += ((halving.FINALISTS if rounds else len(names)) + 1) * request.trials
+    contest = _Contest(origin, request, horizon, executor or Threads(workers), progress, planned)
+
+    selection = {name: contest.tally() for name in names}
+    played = request.trials
+    for each in rounds:
+        names = names[: each.actions]
+        contest.play({name: selection[name] for name in names}, range(played, played + each.trials))
+        played += each.trials
+        names.sort(key=lambda name: -selection[name].effect)
+
+    final = {name: contest.tally() for name in names}
+    baseline = contest.play(final, range(request.trials))
+    leader = names[0] if rounds else max(names, key=lambda name: final[name].effect)
+    best, decisive = _verdict(leader, final, baseline, request)
+    return Result(
+        game=origin.game,
+        timeslot=origin.timeslot,
+        horizon=horizon,
+        engine=origin.engine,
+        broker=request.broker,
+        futures=request.futures,
+        trials=request.trials,
+        branches=contest.branches,
+        best=best,
+        decisive=decisive,
+        baseline=baseline.outcome(),
+        actions={
+            name: final.get(name, early).action_outcome(
+                selection_trials=len(early.effects), dropped=bool(rounds) and name != leader
+            )
+            for name, early in selection.items()
+        },
+    )
+
+
+def _checked_horizon(origin: Origin[Move], request: Request[Move]) -> int:
+    """Check the request against the market, and give the timeslots that each branch will play."""
+    if request.timeslot not in (None, origin.timeslot):
+        raise InputError(f"timeslot: is {request.timeslot}, but this snapshot is at {origin.timeslot}")
+    left = origin.last_timeslot - origin.timeslot
+    if left < 1:
+        raise InputError(f"timeslot: the game ends at {origin.last_timeslot}; choose an earlier timeslot")
+    if request.broker not in origin.brokers:
+        hint = suggestion(request.broker, list(origin.brokers))
+        raise InputError(f"broker: {quoted(request.broker)} is not in this game; {hint}")
+    if request.reward == "margin" and len(origin.brokers) < 2:
+        raise InputError('reward: "margin" needs a rival, and this game has none')
+    horizon = left if request.horizon == "end" else min(request.horizon, left)
+    for name, moves in request.actions.items():
+        try:
+            origin.check(request.broker, moves, origin.timeslot + horizon)
+        except InputError as error:
+            gap = "" if str(error).startswith("[") else ": "
+            raise InputError(f"actions[{quoted(name)}]{gap}{error}") from None
+    return horizon
+
+
+def _verdict(
+    leader: str, tallies: Mapping[str, Tally], baseline: Tally, request: Request[Move]
+) -> tuple[str | None, bool]:
+    base = np.array(baseline.rewards)
+    # An empty action is the baseline under another name, so it is no further candidate.
+    rest = {name: np.array(tally.rewards) for name, tally in tallies.items() if request.actions[name]}
+    if leader in rest and statistics.beats(rest[leader], base):
+        return leader, statistics.decisive(rest.pop(leader), [base, *rest.values()])
+    return None, statistics.decisive(base, rest.values())
+
+
+class _Contest(Generic[Move]):
+    """Plays a request's actions on trials, and counts the work."""
+
+    def __init__(
+        self,
+        origin: Origin[Move],
+        request: Request[Move],
+        horizon: int,
+        executor: Executor,
+        progress: Progress | None,
+        planned_branches: int,
+    ) -> None:
+        self.branches = 0
+        self._origin = origin
+        self._request = request
+        self._horizon = horizon
+        self._executor = executor
+        self._progress = progress
+        self._done = 0
+        self._total = planned_branches * horizon
+
+    def tally(self) -> Tally:
+        to_end = self._origin.timeslot + self._horizon == self._origin.last_timeslot
+        return Tally(self._request.broker, self._horizon, to_end=to_end)
+
+    def play(self, tallies: Mapping[str, Tally], trials: range) -> Tally:
+        """Add these trials to each named action's tally, and give the baseline's."""
+        origin, request = self._origin, self._request
+        # Actions with equal moves share a branch. An empty one still has its own, as a check on the market.
+        distinct: list[Sequence[Move]] = []
+        sharers: list[list[Tally]] = []
+        for name, tally in tallies.items():
+            if request.actions[name] in distinct:
+                sharers[distinct.index(request.actions[name])].append(tally)
+            else:
+                distinct.append(request.actions[name])
+                sharers.append([tally])
+        self.branches += (len(distinct) + 1) * len(trials)
+        self._total -= (len(tallies) - len(distinct)) * len(trials) * self._horizon
+        self._advance(0)
+
+        runs = (
+            Run(trial if request.futures == "fresh" else None, request.broker, moves, self._horizon)
+            for trial in trials
+            for moves in [(), *distinct]
+        )
+        baseline = self.tally()
+        with closing(self._executor.play(origin, runs, self._advance)) as traces:
+            for trial in trials:
+                marks = next(traces)
+                base = score(marks, marks, request, origin.brokers, origin.timeslot)
+                baseline.add(trial, base, base)
+                for group in sharers:
+                    scored = score(next(traces), marks, request, origin.brokers, origin.timeslot)
+                    for tally in group:
+                        tally.add(trial, scored, base)
+        return baseline
+
+    def _advance(self, timeslots: int = 1) -> None:
+        self._done += timeslots
+        if self._progress:
+            self._progress(self._done, self._total)

@@ -1,0 +1,129 @@
+"""Where branches run. An executor plays them and nothing more: rewards are worked out by the caller."""
+
+import functools
+import os
+import threading
+from collections import deque
+from collections.abc import Callable, Generator, Iterable, Sequence
+from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
+from contextlib import ExitStack
+from dataclasses import dataclass
+from queue import SimpleQueue
+from typing import Generic, Protocol, TypeVar
+
+from gridfork.branching_env.core.market import Books, Origin, Refusal
+from gridfork.errors import InputError
+
+Move = TypeVar("Move")
+
+_THREAD_NAME = "gridfork-branch"
+
+
+@dataclass(frozen=True)
+class Trace:
+    """What one branch did."""
+
+    books: Sequence[Books]
+    """Before the moves, and after each timeslot."""
+    digest: str
+    refused: Sequence[Refusal]
+
+
+@dataclass(frozen=True)
+class Run(Generic[Move]):
+    """One branch to play. `trial` is None for the actual future."""
+
+    trial: int | None
+    broker: str
+    moves: Sequence[Move]
+    horizon: int
+
+    def play(self, origin: Origin[Move], tick: Callable[[], None]) -> Trace:
+        """`tick` is called after each timeslot, and may raise to stop the branch."""
+        with origin.branch(self.trial) as market:
+            books = [market.books]
+            if self.moves:
+                market.apply(self.broker, self.moves)
+            for _ in range(self.horizon):
+                market.run(1)
+                books.append(market.books)
+                tick()
+            return Trace(books, market.digest, tuple(market.refused))
+
+
+class Executor(Protocol):
+    def play(
+        self, origin: Origin[Move], runs: Iterable[Run[Move]], tick: Callable[[], None]
+    ) -> Generator[Trace, None, None]:
+        """Yield the runs' traces in order, holding only a few at a time.
+
+        `tick` is called in the caller's thread for each timeslot played. The first failure is raised. However the
+        generator ends, every branch is closed by then.
+        """
+
+
+@dataclass(frozen=True)
+class Threads:
+    """Branches on this machine. A process plays one a core at most, so evaluations at the same time take turns."""
+
+    workers: int | None = None
+    """A lower limit for one evaluation."""
+
+    def __post_init__(self) -> None:
+        if self.workers is not None and self.workers < 1:
+            raise InputError("workers: should be at least 1")
+
+    def play(
+        self, origin: Origin[Move], runs: Iterable[Run[Move]], tick: Callable[[], None]
+    ) -> Generator[Trace, None, None]:
+        workers = min(self.workers or usable_cores(), usable_cores())
+        events: SimpleQueue[Future[Trace] | None] = SimpleQueue()  # A finished branch, or None for a timeslot.
+        stopped = threading.Event()
+        started: deque[Future[Trace]] = deque()
+        finished: set[Future[Trace]] = set()
+        waiting = iter(runs)
+
+        def report() -> None:
+            if stopped.is_set():
+                raise CancelledError
+            events.put(None)
+
+        def stop() -> None:
+            stopped.set()
+            wait([future for future in started if not future.cancel()])
+
+        with ExitStack() as stack:
+            pool = _shared_pool(os.getpid())
+            if threading.current_thread().name.startswith(_THREAD_NAME):
+                # A policy that evaluates inside a branch would wait for ever for the core that it holds itself.
+                pool = stack.enter_context(ThreadPoolExecutor(1, _THREAD_NAME))
+            stack.callback(stop)
+            while True:
+                while len(started) - len(finished) < workers and len(started) < 4 * workers:
+                    if (run := next(waiting, None)) is None:
+                        break
+                    started.append(pool.submit(run.play, origin, report))
+                    started[-1].add_done_callback(events.put)
+                if not started:
+                    return
+                if started[0] in finished:
+                    finished.remove(started[0])
+                    yield started.popleft().result()
+                elif (event := events.get()) is None:
+                    tick()
+                else:
+                    event.result()  # A failure must not wait for its turn.
+                    finished.add(event)
+
+
+def usable_cores() -> int:
+    return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
+
+
+@functools.cache
+def _shared_pool(process: int) -> ThreadPoolExecutor:
+    """Keyed by process, because a forked child inherits no threads."""
+    return ThreadPoolExecutor(usable_cores(), _THREAD_NAME)
+
+
+_shared_pool(os.getpid())  # Made now, or two first requests at once could each make their own.

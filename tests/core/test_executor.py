@@ -1,0 +1,82 @@
+import signal
+import threading
+import time
+import weakref
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+from core import toy_market
+from core.toy_market import Crash, Earn, Origin, ask
+
+from gridfork.branching_env.core.executor import usable_cores
+from gridfork.errors import BrokerError
+
+several_cores = pytest.mark.skipif(usable_cores() < 2, reason="needs two cores")
+
+
+def slow_origin(played):
+    def play(moves):
+        played.append(moves)
+        time.sleep(0.005)
+
+    return Origin(on_timeslot=play)
+
+
+@several_cores
+def test_branches_run_side_by_side():
+    both = threading.Barrier(2, timeout=30)
+    origin = Origin(on_timeslot=lambda moves: both.wait())
+    ask({"a": []}, origin, trials=1)
+    assert origin.most_open == 2
+
+
+@several_cores
+def test_a_crash_stops_the_baseline_midway_and_closes_every_branch():
+    played = []
+    origin = slow_origin(played)
+    with pytest.raises(BrokerError, match="'rival' crashed"):
+        ask({"a": [Crash()]}, origin, horizon=900, workers=2)
+    assert (origin.open, len(origin.trials)) == (0, 2)
+    assert len(played) < 900
+
+
+def test_ctrl_c_closes_every_branch():
+    played = []
+    origin = slow_origin(played)
+
+    def interrupt(done, total):
+        if done == 3:
+            signal.raise_signal(signal.SIGINT)
+
+    with pytest.raises(KeyboardInterrupt):
+        ask({"a": []}, origin, horizon=900, progress=interrupt)
+    assert origin.open == 0
+    assert len(played) < 900
+
+
+def test_requests_at_once_share_the_cores_and_get_the_answer_that_one_gets():
+    origin, actions = slow_origin([]), {"a": [Earn(spread=1)]}
+    with ThreadPoolExecutor(6) as clients:
+        results = list(clients.map(lambda _: ask(actions, origin, trials=3), range(6)))
+    assert origin.most_open <= usable_cores()
+    assert results == [ask(actions, trials=3, workers=1)] * 6
+
+
+@pytest.mark.timeout(60)
+def test_a_branch_may_itself_evaluate():
+    inner = []
+    ask({"a": []}, Origin(on_timeslot=lambda moves: inner.append(ask({"b": [Earn(mean=1)]}).best)))
+    assert inner == ["b"] * 16
+
+
+def test_books_are_let_go_as_trials_finish(monkeypatch):
+    alive, counts = weakref.WeakValueDictionary(), []
+
+    class Watched(toy_market.Books):
+        def __init__(self, *fields):
+            super().__init__(*fields)
+            alive[id(self)] = self
+
+    monkeypatch.setattr(toy_market, "Books", Watched)
+    ask({"a": [Earn()]}, trials=100, horizon=4, workers=1, progress=lambda *_: counts.append(len(alive)))
+    assert 5 <= max(counts) <= 40
