@@ -3,6 +3,7 @@
 import hashlib
 import os
 import re
+import shlex
 import shutil
 import subprocess
 import tempfile
@@ -14,7 +15,7 @@ from gridfork import folders
 from gridfork.errors import SetupError
 
 JAVA_VERSION = 17
-JDK_PACKAGE = "default-jdk-headless"
+JDK_PACKAGE = "openjdk-17-jdk-headless | default-jdk-headless"  # Debian 13 has no 17
 MAVEN_PACKAGE = "maven"
 
 _SOURCES = Path(str(resources.files("gridfork"))) / "server-patch"
@@ -73,6 +74,11 @@ def find_jdk() -> Path | None:
     return min(usable, key=_version, default=None)
 
 
+def apt_command(package: str) -> str:
+    """What a user types to get this Debian package, or the first of several alternatives."""
+    return f"sudo apt-get satisfy {shlex.quote(package)}"
+
+
 def _version(home: Path) -> int:
     """The JDK's major version, or 0 where this is no JDK."""
     if not ((home / "bin/javac").is_file() and (home / "release").is_file()):
@@ -92,7 +98,7 @@ def _reads(jdk: Path) -> tuple[Path, ...]:
 
 
 def _missing(what: str, package: str) -> str:
-    return f"Gridfork needs {what} and found none: run `gridfork setup` as root, or `sudo apt-get install {package}`"
+    return f"Gridfork needs {what} and found none: run `gridfork setup` as root, or `{apt_command(package)}`"
 
 
 def _sources() -> dict[str, bytes]:

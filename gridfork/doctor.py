@@ -1,0 +1,59 @@
+"""Says what works on this machine, and how to mend what does not. It installs nothing."""
+
+import os
+import shutil
+import subprocess
+from dataclasses import dataclass
+
+from gridfork.setup import setup_command
+from gridfork.snapshot import engines
+from gridfork.snapshot.criu import install as criu
+from gridfork.spy_broker import runtime
+
+
+@dataclass(frozen=True)
+class Check:
+    name: str
+    ok: bool
+    detail: str
+    mend: str | None = None
+
+
+def diagnose() -> tuple[Check, ...]:
+    """Starts Java, and has CRIU dump and restore a real process."""
+    return (_jdk(), _maven(), _jars(), _criu())
+
+
+def _jdk() -> Check:
+    mend = runtime.apt_command(runtime.JDK_PACKAGE)
+    jdk = runtime.find_jdk()
+    if jdk is None:
+        return Check("JDK", False, f"found none of version {runtime.JAVA_VERSION} or later", mend)
+    try:
+        java = subprocess.run([jdk / "bin/java", "--version"], capture_output=True, text=True, timeout=60, check=True)
+    except (OSError, subprocess.SubprocessError) as error:
+        return Check("JDK", False, f"Java does not start: {error}", f"repair or remove {jdk}")
+    return Check("JDK", True, f"{java.stdout.splitlines()[0]} in {jdk}")
+
+
+def _maven() -> Check:
+    if maven := shutil.which("mvn"):
+        return Check("Maven", True, maven)
+    if runtime.built():
+        return Check("Maven", True, "missing, but not needed while the jars are cached")
+    return Check("Maven", False, "mvn is not on the PATH", runtime.apt_command(runtime.MAVEN_PACKAGE))
+
+
+def _jars() -> Check:
+    if runtime.built():
+        return Check("jars", True, "the server, the agent and the reference broker are built")
+    return Check("jars", False, "not built yet", setup_command(root=False))
+
+
+def _criu() -> Check:
+    problem = engines.probe("criu")
+    if problem is None:
+        return Check("CRIU", True, f"{criu.VERSION} dumped and restored a process")
+    if os.geteuid() != 0 or not criu.installed():
+        return Check("CRIU", False, problem, setup_command(root=True))
+    return Check("CRIU", False, problem, "in a container, run it with --privileged; or use --engine replay")

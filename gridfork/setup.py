@@ -1,0 +1,110 @@
+"""Installs what this machine lacks for playing and branching games."""
+
+import os
+import shlex
+import shutil
+import subprocess
+import sys
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from gridfork.errors import SetupError
+from gridfork.snapshot.criu import install as criu
+from gridfork.spy_broker import runtime
+
+Report = Callable[[str], None]
+
+
+@dataclass(frozen=True)
+class Step:
+    name: str
+    status: Literal["done", "present", "skipped"]
+    reason: str | None = None
+    """Why it was skipped."""
+    command: str | None = None
+    """What adds it, if it was skipped."""
+
+
+@dataclass(frozen=True)
+class SetupResult:
+    steps: tuple[Step, ...]
+
+
+def setup(report: Report) -> SetupResult:
+    """Installs a JDK, Maven, the jars and CRIU, and tells `report` before each slow step.
+
+    What needs root is skipped without it. So is a CRIU that does not build, since games can be replayed instead.
+    Any other failure raises SetupError.
+    """
+    jdk = _tool("JDK", runtime.find_jdk, runtime.JDK_PACKAGE, report)
+    maven = _tool("Maven", lambda: shutil.which("mvn"), runtime.MAVEN_PACKAGE, report)
+    return SetupResult((jdk, maven, _jars((jdk, maven), report), _criu(report)))
+
+
+def setup_command(*, root: bool) -> str:
+    """`gridfork setup` as a user types it: sudo's search path holds no virtual environment."""
+    if not root or os.geteuid() == 0:
+        return "gridfork setup"
+    return shlex.join(["sudo", str(Path(sys.executable).with_name("gridfork")), "setup"])
+
+
+def _tool(name: str, find: Callable[[], object], package: str, report: Report) -> Step:
+    if find():
+        return Step(name, "present")
+    if not shutil.which("apt-get"):
+        return Step(name, "skipped", "this machine has no apt: use its own package manager", f"install {name}")
+    if os.geteuid() != 0:
+        return Step(name, "skipped", "installing it needs root", runtime.apt_command(package))
+    report(f"Installing {name}")
+    _apt([package])
+    if not find():
+        raise SetupError(f"apt installed {package}, but no {name} that Gridfork can use was found afterwards")
+    return Step(name, "done")
+
+
+def _jars(tools: Sequence[Step], report: Report) -> Step:
+    if runtime.built():
+        return Step("jars", "present")
+    if missing := [tool.name for tool in tools if tool.status == "skipped"]:
+        return Step("jars", "skipped", f"building them needs {' and '.join(missing)}", setup_command(root=False))
+    report("Fetching Power TAC and building the agent and the reference broker")
+    runtime.runtime()
+    return Step("jars", "done")
+
+
+def _criu(report: Report) -> Step:
+    if criu.installed():
+        return Step("CRIU", "present")
+    if os.geteuid() != 0:
+        reason = "only root can use it; without it branches are replayed, which is slower"
+        return Step("CRIU", "skipped", reason, setup_command(root=True))
+    try:
+        if shutil.which("apt-get"):
+            report("Installing the packages that CRIU is built with")
+            _apt(criu.PACKAGES)
+        report(f"Building CRIU {criu.VERSION}")
+        criu.install()
+    except SetupError as error:
+        return Step("CRIU", "skipped", str(error), setup_command(root=True))
+    return Step("CRIU", "done")
+
+
+def _apt(packages: Sequence[str]) -> None:
+    # One unreachable source fails the update, yet the others may hold all that is needed.
+    _apt_get("update")
+    result = _apt_get("satisfy", "--no-install-recommends", *packages)
+    if result.returncode != 0:
+        raise SetupError(f"apt could not install {', '.join(packages)}:\n{result.stderr.strip()[-1500:]}")
+
+
+def _apt_get(*arguments: str) -> subprocess.CompletedProcess[str]:
+    return subprocess.run(
+        ["apt-get", "--yes", "-oDPkg::Lock::Timeout=300", *arguments],
+        env=os.environ | {"DEBIAN_FRONTEND": "noninteractive"},
+        stdin=subprocess.DEVNULL,
+        capture_output=True,
+        text=True,
+        check=False,
+    )

@@ -1,0 +1,152 @@
+"""Set-up, the doctor, the cached jars and the wheel."""
+
+import os
+import shutil
+import subprocess
+import zipfile
+from pathlib import Path
+
+import pytest
+
+from gridfork.doctor import diagnose
+from gridfork.errors import SetupError
+from gridfork.setup import setup
+from gridfork.spy_broker import runtime
+
+ROOT = Path(__file__).parent.parent
+
+
+@pytest.fixture
+def empty_cache(tmp_path, monkeypatch):
+    monkeypatch.setenv("GRIDFORK_CACHE", str(tmp_path / "cache"))
+    return tmp_path / "cache"
+
+
+@pytest.fixture
+def bare_machine(tmp_path, monkeypatch, empty_cache):
+    """A Debian with no Java, and an apt that only fails. Returns its folder of JDKs."""
+    apt = tmp_path / "apt-get"
+    apt.write_text("#!/bin/sh\necho 'E: no mirror answers' >&2\nexit 100\n")
+    apt.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    monkeypatch.delenv("JAVA_HOME", raising=False)
+    monkeypatch.setattr(runtime, "_SYSTEM_JDKS", tmp_path / "jvm")
+    return tmp_path / "jvm"
+
+
+@pytest.fixture
+def sources(tmp_path, monkeypatch):
+    """A copy of the Java sources, from which the jars are then built."""
+    copy = shutil.copytree(ROOT / "server-patch", tmp_path / "sources", ignore=shutil.ignore_patterns("target"))
+    monkeypatch.setattr(runtime, "_SOURCES", copy)
+    return copy
+
+
+def add_java(folder, version, program="javac"):
+    (folder / "bin").mkdir(parents=True)
+    (folder / "bin" / program).touch()
+    (folder / "release").write_text(f'IMPLEMENTOR="x"\nJAVA_VERSION="{version}"\n')
+    return folder
+
+
+def test_the_oldest_jdk_that_will_do_is_chosen(bare_machine, monkeypatch):
+    add_java(bare_machine / "a", "1.8.0_402")
+    add_java(bare_machine / "b", "17.0.1", program="java")
+    assert runtime.find_jdk() is None
+    monkeypatch.setenv("JAVA_HOME", str(add_java(bare_machine / "c", "25")))
+    assert runtime.find_jdk() == bare_machine / "c"
+    add_java(bare_machine / "d", "17.0.15")
+    assert runtime.find_jdk() == bare_machine / "d"
+
+
+def test_missing_tools_are_named_with_their_mend(bare_machine):
+    with pytest.raises(SetupError, match=r"needs a JDK.*apt-get.*openjdk-17"):
+        runtime.runtime()
+    add_java(bare_machine / "jdk", "17")
+    with pytest.raises(SetupError, match=r"needs Maven.*apt-get.*maven"):
+        runtime.runtime()
+
+
+def test_a_failed_build_quotes_maven_and_caches_nothing(sources, empty_cache):
+    (sources / "server/pom.xml").write_text("not a project")
+    with pytest.raises(SetupError, match=r"(?s)build\.log.*server/pom\.xml"):
+        runtime.runtime()
+    assert not [path for path in (empty_cache / "jars").iterdir() if path.is_dir()]
+
+
+def test_only_a_change_of_source_calls_for_a_new_build(request):
+    runtime.runtime()
+    sources = request.getfixturevalue("sources")
+    (sources / "reference/target").mkdir()
+    (sources / "reference/target/old.jar").touch()
+    (sources / "reference/src/test/NewTest.java").touch()
+    assert runtime.built()
+    (sources / "reference/src/main/java/New.java").touch()
+    assert not runtime.built()
+
+
+def test_any_user_can_read_the_jars():
+    built = runtime.runtime()
+    for jar in (built.agent, *built.server_classpath, *built.reference_classpath):
+        assert jar.is_relative_to(built.folder)
+        assert jar.stat().st_mode & 0o004 and jar.parent.stat().st_mode & 0o005 == 0o005
+
+
+def test_java_reads_holds_the_jdks_settings():
+    built = runtime.runtime()
+    jdk = built.java.parent.parent
+    for path in (built.java, jdk / "conf/security/java.security", jdk / "lib/jvm.cfg"):
+        assert any(path.resolve().is_relative_to(folder) for folder in built.java_reads)
+
+
+def test_server_and_broker_get_the_mended_libraries():
+    built = runtime.runtime()
+    for classpath in (built.server_classpath, built.reference_classpath):
+        versions = dict(jar.stem.rsplit("-", 1) for jar in classpath)
+        assert {version for name, version in versions.items() if name.startswith("activemq")} == {"5.15.16"}
+        assert (versions["xstream"], versions["commons-text"], versions["log4j-core"]) == ("1.4.21", "1.10.0", "2.17.1")
+
+
+def test_without_root_setup_says_what_it_skipped(bare_machine, monkeypatch):
+    monkeypatch.setattr(os, "geteuid", lambda: 1000)
+    steps = {step.name: step for step in setup(pytest.fail).steps}
+    assert {step.status for step in steps.values()} == {"skipped"}
+    assert steps["Maven"].command == "sudo apt-get satisfy maven"
+    assert steps["jars"].reason == "building them needs JDK and Maven"
+    assert steps["CRIU"].command.startswith("sudo /") and steps["CRIU"].command.endswith("gridfork setup")
+
+
+def test_a_failing_apt_is_quoted(bare_machine, monkeypatch):
+    monkeypatch.setattr(os, "geteuid", lambda: 0)
+    with pytest.raises(SetupError, match="no mirror answers"):
+        setup(print)
+
+
+def test_a_second_setup_does_nothing():
+    setup(print)
+    statuses = {step.name: step.status for step in setup(pytest.fail).steps}
+    criu = "present" if os.geteuid() == 0 else "skipped"
+    assert statuses == {"JDK": "present", "Maven": "present", "jars": "present", "CRIU": criu}
+
+
+def test_the_doctor_passes_a_machine_that_is_set_up():
+    setup(print)
+    expected = [] if os.geteuid() == 0 else ["CRIU"]
+    assert [check.name for check in diagnose() if not check.ok] == expected
+
+
+def test_the_doctor_has_a_mend_for_all_that_is_missing(bare_machine):
+    checks = {check.name: check for check in diagnose()}
+    assert all(not checks[name].ok and checks[name].mend for name in ("JDK", "Maven", "jars"))
+
+
+def test_the_wheel_holds_the_linked_folders_and_the_java_sources(tmp_path):
+    private = ROOT / ".uv/bin/uv"
+    # uv builds the sdist, and the wheel from that, so this covers both.
+    subprocess.run([private if private.exists() else "uv", "build", "--quiet", "--out-dir", tmp_path, ROOT], check=True)
+    (wheel,) = tmp_path.glob("*.whl")
+    with zipfile.ZipFile(wheel) as archive:
+        names = set(archive.namelist())
+    assert {f"gridfork/server-patch/{name}" for name in runtime._sources()} <= names
+    assert {f"gridfork/{name}/__init__.py" for name in ("agents", "branching_env", "snapshot", "spy_broker")} <= names
+    assert not [name for name in names if "/target/" in name]
