@@ -78,6 +78,11 @@ def evaluate(
     )
 
 
+def check_broker(broker: str, brokers: Sequence[str]) -> None:
+    if broker not in brokers:
+        raise InputError(f"broker: {quoted(broker)} is not in this game; {suggestion(broker, list(brokers))}")
+
+
 def _checked_horizon(origin: Origin[Move], request: Request[Move]) -> int:
     """Check the request against the market, and give the timeslots that each branch will play."""
     if request.timeslot not in (None, origin.timeslot):
@@ -85,9 +90,7 @@ def _checked_horizon(origin: Origin[Move], request: Request[Move]) -> int:
     left = origin.last_timeslot - origin.timeslot
     if left < 1:
         raise InputError(f"timeslot: the game ends at {origin.last_timeslot}; choose an earlier timeslot")
-    if request.broker not in origin.brokers:
-        hint = suggestion(request.broker, list(origin.brokers))
-        raise InputError(f"broker: {quoted(request.broker)} is not in this game; {hint}")
+    check_broker(request.broker, origin.brokers)
     if request.reward == "margin" and len(origin.brokers) < 2:
         raise InputError('reward: "margin" needs a rival, and this game has none')
     horizon = left if request.horizon == "end" else min(request.horizon, left)

@@ -1,0 +1,6 @@
+"""`python -m gridfork`."""
+
+from gridfork.cli import main
+
+if __name__ == "__main__":
+    main()

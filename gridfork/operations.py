@@ -1,0 +1,36 @@
+"""What the command line and the REST service both do, so that they give the same answers."""
+
+from dataclasses import asdict
+from typing import Any
+
+from pydantic_core import to_jsonable_python
+
+from gridfork import Game, Request
+from gridfork.branching_env.core.evaluate import Progress, check_broker
+from gridfork.branching_env.core.result import Result
+from gridfork.branching_env.core.validation import parse, read_json
+from gridfork.branching_env.store import catalog
+
+
+def read_request(data: bytes) -> Request:
+    return parse(Request, read_json(data, "request"), "request")
+
+
+def evaluate(game_id: str, request: Request, engine: str, *, replaying: Progress, branching: Progress) -> Result:
+    with Game.open(game_id, engine=engine) as game:
+        check_broker(request.broker, game.brokers)  # Reaching the timeslot may take long.
+        snapshot = game.at(game.timeslot if request.timeslot is None else request.timeslot, progress=replaying)
+        return snapshot.evaluate(request, progress=branching)
+
+
+def list_games() -> dict[str, Any]:
+    return {"games": [_fields(info) for info in catalog.list_games()]}
+
+
+def show_game(game_id: str) -> dict[str, Any]:
+    return _fields(catalog.show(game_id))
+
+
+def _fields(info: catalog.GameInfo) -> dict[str, Any]:
+    fields: dict[str, Any] = to_jsonable_python(asdict(info))
+    return fields

@@ -1,0 +1,105 @@
+"""Results and games in words, for people."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+from gridfork.branching_env.core.result import ActionOutcome, Result
+from gridfork.branching_env.core.validation import quoted
+from gridfork.terminal import print_table, say
+
+
+def print_result(result: Result) -> None:
+    futures = "the actual future" if result.futures == "actual" else _count(result.trials, "possible future")
+    say(f"Game {result.game} at timeslot {result.timeslot}, on the {result.engine} engine")
+    say(f"What each action gains for {quoted(result.broker)} over {_count(result.horizon, 'hour')}, in {futures}:")
+    ranked = sorted(result.actions.items(), key=lambda item: (item[1].dropped, -item[1].trials, -item[1].effect))
+    columns = {
+        "Action": [name for name, _ in ranked],
+        "Effect": [_signed(action.effect) for _, action in ranked],
+        "95% interval": [" to ".join(map(_signed, action.interval or ())) for _, action in ranked],
+        "Reading": [_reading(action) for _, action in ranked],
+        "Mostly from": [_main_account(action) for _, action in ranked],
+        "Wins": ["" if action.win_rate is None else f"{action.win_rate:.0%}" for _, action in ranked],
+    }
+    shown = {header: cells for header, cells in columns.items() if any(cells)}
+    numbers = [place for place, header in enumerate(shown) if header in ("Effect", "95% interval", "Wins")]
+    print_table(list(shown), zip(*shown.values(), strict=True), right=numbers)
+    say(_verdict(result), "bold")
+    wins = "" if result.baseline.win_rate is None else f", and it wins {result.baseline.win_rate:.0%} of games"
+    say(f"Effects are over the baseline, which adds no move. Its reward is {_signed(result.baseline.reward)}{wins}.")
+    for name, action in ranked:
+        if action.refused:
+            first, trials = action.refused[0], len({refusal.trial for refusal in action.refused})
+            say(
+                f"{quoted(name)} was not carried out in full in {trials} of {_count(action.trials, 'future')}. "
+                f"Move [{first.move}], {first.outcome} at timeslot {first.timeslot}: {first.reason}",
+                "yellow",
+            )
+
+
+def print_game(fields: Mapping[str, Any]) -> None:
+    """What `play` or `games show` gives."""
+    say(f"Game {fields['game']} at timeslot {fields['timeslot']} of {fields['last_timeslot']}", "bold")
+    say(f"Digest: {fields['digest']}")
+    if "snapshots" in fields:
+        say(f"Created: {fields['created']}")
+        say(f"Snapshots: {', '.join(map(str, fields['snapshots'])) or 'none'}")
+        say(f"Size: {_size(fields)}")
+    richest = sorted(fields["cash"].items(), key=lambda item: -item[1])
+    print_table(["Broker", "Cash"], [(broker, f"{cash:,.2f}") for broker, cash in richest], right=[1])
+
+
+def print_games(games: Sequence[Mapping[str, Any]]) -> None:
+    if not games:
+        say("No games yet. `gridfork demo` or `gridfork play SCENARIO` makes one.")
+        return
+    rows = [
+        (
+            game["game"],
+            str(game["created"])[:16].replace("T", " "),
+            f"{game['timeslot']} of {game['last_timeslot']}",
+            ", ".join(game["brokers"]),
+            _size(game),
+        )
+        for game in games
+    ]
+    print_table(["Game", "Created", "Timeslot", "Brokers", "Size"], rows, right=[4])
+
+
+def _verdict(result: Result) -> str:
+    leader = "No action beats the baseline." if result.best is None else f"Best: {quoted(result.best)}."
+    if result.decisive:
+        return f"{leader} The gap to the rest is too large to be chance."
+    if result.trials == 1:
+        return f"{leader} One future cannot tell a good decision from a lucky one."
+    return f"{leader} These futures do not separate it from all the rest."
+
+
+def _reading(action: ActionOutcome) -> str:
+    low, high = action.interval or (action.effect, action.effect)
+    if action.dropped:
+        return f"dropped; {_count(action.trials, 'future')}"
+    if low == high == 0:
+        return "no effect"
+    return "gains" if low > 0 else "loses" if high < 0 else "could go either way"
+
+
+def _main_account(action: ActionOutcome) -> str:
+    """The account that does most to give the effect its sign."""
+    if not action.effect:
+        return ""
+    return max(action.breakdown, key=lambda account: action.breakdown[account] * action.effect)
+
+
+def _signed(amount: float) -> str:
+    if amount == 0:
+        return "0"
+    return f"{amount:+,.0f}" if abs(amount) >= 100 else f"{amount:+.3g}"
+
+
+def _count(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def _size(game: Mapping[str, Any]) -> str:
+    return f"{game['size_bytes'] / 1e6:,.1f} MB{', pinned' if game['pinned'] else ''}"
