@@ -14,7 +14,7 @@ provide_uv() {
                 exit 1
             fi
             apt-get -qq update || true # the sources that did answer may be enough
-            DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends python3-venv
+            DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends python3-venv >/dev/null
         fi
         python3 -m venv --clear .uv
         echo '*' >.uv/.gitignore
