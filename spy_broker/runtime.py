@@ -44,9 +44,10 @@ def runtime() -> Runtime:
     jdk = find_jdk()
     if jdk is None:
         raise SetupError(_missing(f"a JDK, version {JAVA_VERSION} or later,", JDK_PACKAGE))
-    folder = _folder()
+    sources = _sources()
+    folder = _folder(sources)
     if not folder.exists():
-        _build(jdk, folder)
+        _build(jdk, sources, folder)
     identity = (folder / "digest").read_bytes() + (jdk / "release").read_bytes()
     return Runtime(
         java=(jdk / "bin/java").resolve(),
@@ -61,7 +62,7 @@ def runtime() -> Runtime:
 
 def built() -> bool:
     """Whether the jars of today's sources are cached."""
-    return _folder().exists()
+    return _folder(_sources()).exists()
 
 
 def find_jdk() -> Path | None:
@@ -115,11 +116,11 @@ def _digest(files: dict[str, bytes]) -> str:
     return digest.hexdigest()[:16]
 
 
-def _folder() -> Path:
-    return folders.cache() / "jars" / _digest(_sources())
+def _folder(sources: dict[str, bytes]) -> Path:
+    return folders.cache() / "jars" / _digest(sources)
 
 
-def _build(jdk: Path, folder: Path) -> None:
+def _build(jdk: Path, sources: dict[str, bytes], folder: Path) -> None:
     from filelock import FileLock
 
     folder.parent.mkdir(exist_ok=True)
@@ -128,7 +129,7 @@ def _build(jdk: Path, folder: Path) -> None:
             return
         # The package's own folder may be read-only, so Maven works on a copy.
         project, result = Path(scratch, "project"), Path(scratch, "result")
-        for name, content in _sources().items():
+        for name, content in sources.items():
             (project / name).parent.mkdir(parents=True, exist_ok=True)
             (project / name).write_bytes(content)
         _run_maven(jdk, project, log=folder.parent / "build.log")
