@@ -10,8 +10,10 @@ from pathlib import Path
 
 from gridfork import folders
 from gridfork.errors import SetupError
+from gridfork.snapshot.criu.edits import EDITS
 
 VERSION = "4.2.1"
+BUILD = f"{VERSION}-{hashlib.sha256(repr(EDITS).encode()).hexdigest()[:8]}"
 PACKAGES = (
     "build-essential",
     "libbsd-dev",
@@ -57,7 +59,7 @@ def install() -> Path:
 
 
 def _folder() -> Path:
-    return folders.cache() / f"criu-{VERSION}"
+    return folders.cache() / f"criu-{BUILD}"
 
 
 def _from_debian(work: Path) -> Path | None:
@@ -92,10 +94,15 @@ def _build(archive: Path, work: Path) -> Path:
     with tarfile.open(archive) as tar:
         tar.extractall(work / "source", filter="tar")
     (source,) = (work / "source").iterdir()
+    for name, old, new in EDITS:
+        text = (source / name).read_text()
+        if text.count(old) != 1:
+            raise SetupError(f"{archive.name} is not the source of CRIU {VERSION}: its {name} differs")
+        (source / name).write_text(text.replace(old, new))
     built = work / "built"
     built.mkdir()
     _run(["make", f"-j{os.cpu_count() or 1}", "WERROR=0", "criu"], source)
-    formats = ["fdinfo.proto", "mm.proto", "pagemap.proto", "pstree.proto"]
+    formats = ["fdinfo.proto", "mm.proto", "pagemap.proto"]
     _run(["protoc", "--include_imports", f"--descriptor_set_out={built / FORMATS}", *formats], source / "images")
     _run(["strip", "-o", str(built / "criu"), "criu/criu"], source)
     return built

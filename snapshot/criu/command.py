@@ -1,0 +1,91 @@
+"""Runs CRIU. Both calls are made by a thread that is already in the group's network."""
+
+import subprocess
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from gridfork.errors import CapacityError, EngineError, SetupError
+from gridfork.snapshot.criu import install
+
+_TIMEOUT_S = 300
+_OPTIONS = (
+    "--no-default-config",  # /etc/criu belongs to other users of CRIU
+    "--tcp-established",  # a program's processes may talk over loopback
+    "--network-lock=skip",  # nothing outside can reach that network
+    "--file-locks",  # every holder of a lock is in the group
+    "--manage-cgroups=ignore",  # each copy is given control groups of its own
+    "--file-validation=filesize",  # the manifest checks files, without parsing each library
+    "--log-file=criu.log",
+)
+# Tells us, through CRIU's standard streams, that the images are written, and keeps the tree still until we answer.
+_PAUSE = (
+    '#!/bin/sh\n[ "$CRTOOLS_SCRIPT_ACTION" != post-dump ] || { echo >/proc/$PPID/fd/1; read -r _ </proc/$PPID/fd/0; }\n'
+)
+
+
+def program() -> Path:
+    if found := install.installed():
+        return found
+    raise SetupError(f"CRIU {install.VERSION} is not installed: run `gridfork setup`")
+
+
+def note(topic: str) -> Path:
+    """A file for something found out about this machine, which holds until it boots again."""
+    return program().with_name(f"{topic}-{Path('/proc/sys/kernel/random/boot_id').read_text().strip()}")
+
+
+def dump(init: int, images: Path, mounts: list[str], work: Path, while_still: Callable[[], None]) -> None:
+    """Save the tree of `init`, and call `while_still` before it goes on."""
+    pause = work / "pause"
+    options = [
+        f"--tree={init}",
+        "--leave-running",
+        "--ghost-limit=1G",  # a deleted file that is still open or mapped goes into the images
+        f"--action-script={pause}",
+        *(f"--ext-mount-map={path}:m{index}" for index, path in enumerate(mounts)),
+    ]
+    # Written by another process: a fork of ours could still hold it open for writing, and then it would not run.
+    subprocess.run(["/bin/sh", "-c", 'printf %s "$1" >"$0" && chmod 700 "$0"', pause, _PAUSE], check=True)
+    with _running("dump", images, work, options) as criu:
+        assert criu.stdin and criu.stdout
+        if criu.stdout.readline():
+            while_still()
+            criu.stdin.write(b"\n")
+
+
+def restore(images: Path, root: Path, mounts: list[str], work: Path) -> None:
+    """Restore a tree on the mount `root`, as a child of the calling thread."""
+    options = [
+        f"--root={root}",
+        "--restore-detached",
+        "--restore-sibling",  # the controller can then wait for its end
+        *(f"--ext-mount-map=m{index}:{root}{path}" for index, path in enumerate(mounts)),
+    ]
+    with _running("restore", images, work, options):
+        pass
+
+
+@contextmanager
+def _running(action: str, images: Path, work: Path, options: list[str]) -> Iterator["subprocess.Popen[bytes]"]:
+    with subprocess.Popen(
+        [program(), action, f"--images-dir={images}", f"--work-dir={work}", *_OPTIONS, *options],
+        stdin=subprocess.PIPE,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        env={"PATH": "/usr/sbin:/usr/bin:/sbin:/bin", "CRIU_KDAT": str(note("kernel"))},
+        start_new_session=True,  # Ctrl-C must not stop it halfway through a process
+    ) as criu:
+        yield criu
+        try:
+            _, complaint = criu.communicate(timeout=_TIMEOUT_S)
+        except subprocess.TimeoutExpired:
+            criu.kill()
+            raise EngineError(f"CRIU's {action} did not end in {_TIMEOUT_S} s") from None
+    if criu.returncode:
+        log = work / "criu.log"
+        lines = (log.read_bytes() if log.exists() else complaint).decode(errors="replace").splitlines()
+        errors = [line for line in lines if "Error" in line and "RLIMIT_NOFILE" not in line]  # that one is harmless
+        quote = "\n".join(errors[:10] or lines[-10:])
+        kind = CapacityError if "No space left on device" in quote else EngineError
+        raise kind(f"CRIU's {action} failed with status {criu.returncode}:\n{quote}")
