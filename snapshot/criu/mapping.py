@@ -19,7 +19,7 @@ from gridfork.snapshot.criu.root import PAGES
 
 _PAGE = mmap.PAGESIZE
 _LONG_RUN_BYTES = 8 * _PAGE  # a shorter run is copied faster than it is mapped
-# Past any of these, a process's pages are gathered into one new file, so that a long chain stays as cheap as a short one.
+# Past any of these, a process's pages are gathered into one new file, which keeps a long chain cheap.
 _MOST_FILES, _MOST_PIECES, _MOST_STORED_PER_MAPPED = 16, 1500, 4
 
 # From CRIU's image.h, pagemap.h and fdinfo.proto.
@@ -57,7 +57,7 @@ class Files:
         return bool(vma.status & _FILE_PRIVATE) and self.names.get(vma.shmid, "").startswith(f"/{PAGES}/")
 
     def add_pages(self, root_mount: int) -> int:
-        number, name = max(entry.id for entry in self._entries) + 1, f"/{PAGES}/{secrets.token_hex(8)}"
+        number, name = int(max(entry.id for entry in self._entries)) + 1, f"/{PAGES}/{secrets.token_hex(8)}"
         owner = dict.fromkeys(("uid", "euid", "signum", "pid_type", "pid"), 0)
         details = {"id": number, "flags": os.O_RDONLY, "pos": 0, "fown": owner, "name": name, "mnt_id": root_mount}
         self._entries.append(images.new("file_entry", type=_REGULAR_FILE, id=number, reg=details))
