@@ -26,7 +26,10 @@ class Program:
     """With an image: where entries of its folder appear too, by path in the container. Absent ones become folders."""
     memory_bytes: int = 2 << 30
     mappable: Literal["all", "jvm", "none"] = "none"
-    """Memory that a restore may map from a file: none that is expected to read as zeros after MADV_DONTNEED."""
+    """Memory that a restore may map from a file: none that is expected to read as zeros after MADV_DONTNEED.
+
+    "jvm" is for Java processes alone: all of their memory, or with a foreign native library only heap and code.
+    """
 
 
 @dataclass(frozen=True)

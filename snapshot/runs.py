@@ -10,6 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from gridfork import folders
+from gridfork.errors import EngineError
 from gridfork.snapshot import cgroups
 
 
@@ -45,7 +46,8 @@ def sweep() -> None:
     runs = _runs()
     with _locked(runs, fcntl.LOCK_EX):
         for path in runs.iterdir():
-            with suppress(BlockingIOError, FileNotFoundError), _locked(path, fcntl.LOCK_EX | fcntl.LOCK_NB):
+            # It is in use, or gone, or must wait for the next sweep.
+            with suppress(OSError, EngineError), _locked(path, fcntl.LOCK_EX | fcntl.LOCK_NB):
                 _remove(path)
 
 

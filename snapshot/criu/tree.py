@@ -55,14 +55,16 @@ def describe(folder: Path) -> Process | None:
 
 def confine(init: int, cgroups: Mapping[int, Path]) -> None:
     """Move each process to the control group of its user, until none is left that was forked meanwhile."""
-    moved: set[int] = set()
     deadline = time.monotonic() + _PATIENCE_S
-    while waiting := [process for process in processes(init) if process.pid not in moved]:
-        for process in waiting:
+    while True:
+        living = processes(init)
+        inside = {int(pid) for members in cgroups.values() for pid in members.read_bytes().split()}
+        if not (outside := [process for process in living if process.pid not in inside]):
+            return
+        for process in outside:
             if process.uid in cgroups:  # a program that has only just started is still root's
                 with suppress(ProcessLookupError):
                     cgroups[process.uid].write_text(str(process.pid))
-                moved.add(process.pid)
         if time.monotonic() > deadline:
             raise EngineError("the programs start new processes faster than they can be given their memory caps")
 

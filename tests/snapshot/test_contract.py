@@ -145,7 +145,7 @@ def test_copies_share_nothing(freezer, toys):
     with ThreadPoolExecutor() as pool:
         sibling, *changed = pool.map(lambda _: toys.restore(freezer, frozen), range(4))
     for seed, copy in enumerate(changed, 2):
-        toys.ask(copy, f"live({seed}), Path('/tmp/note').touch()")
+        toys.ask(copy, f"live({seed}), Path('diary').write_text('changed'), Path('/tmp/note').touch()")
     for other in (group, sibling, toys.restore(freezer, frozen)):
         assert toys.ask(other, "state(), Path('/tmp/note').exists()") == (before, False), "a change leaked"
     assert all(value != before[key] for key, value in toys.ask(changed[0], "state()").items())

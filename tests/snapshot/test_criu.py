@@ -2,7 +2,10 @@
 
 import os
 import shutil
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 
+import psutil
 import pytest
 
 from gridfork.errors import EngineError, InputError, SetupError
@@ -104,3 +107,28 @@ def test_without_criu_auto_says_why_and_a_name_is_never_swapped(monkeypatch, tmp
 def test_an_unknown_engine_is_refused():
     with pytest.raises(InputError, match="'fast'"):
         engines.choose("fast")
+
+
+@pytest.mark.parametrize("action", ["dump", "restore"])
+def test_a_killed_criu_is_an_error_and_leaves_nothing(criu, toys, home, action):
+    before = set(psutil.Process().children())
+    group = toys.start(criu, toys.program(env={"MARK": home.name}, mappable="none"))
+    toys.ask(group, "globals().update(ballast=b'x' * (300 << 20))")  # keeps CRIU busy
+    frozen = toys.freeze(group)
+    with ThreadPoolExecutor(1) as pool:
+        call = pool.submit(group.freeze, home / "new") if action == "dump" else pool.submit(toys.restore, criu, frozen)
+
+        def kill():
+            for child in set(psutil.Process().children()) - before:
+                with suppress(psutil.Error):
+                    if child.name() == "criu":
+                        child.kill()
+            return call.done()
+
+        toys.until(kill)
+    with pytest.raises(EngineError, match=f"CRIU's {action} failed"):
+        call.result()
+    group.close()
+    assert not (home / "new").exists()
+    assert not toys.marked(home.name)
+    assert set(psutil.Process().children()) <= before
