@@ -1,5 +1,6 @@
 """Runs CRIU. Both calls are made by a thread that is already in the group's network."""
 
+import shutil
 import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -9,6 +10,7 @@ from gridfork.errors import CapacityError, EngineError, SetupError
 from gridfork.snapshot.criu import install
 
 _TIMEOUT_S = 300
+_ATTEMPTS = 4
 _OPTIONS = (
     "--no-default-config",  # /etc/criu belongs to other users of CRIU
     "--tcp-established",  # a program's processes may talk over loopback
@@ -36,7 +38,7 @@ def note(topic: str) -> Path:
 
 
 def dump(init: int, images: Path, mounts: list[str], work: Path, while_still: Callable[[], None]) -> None:
-    """Save the tree of `init`, and call `while_still` before it goes on."""
+    """Save the tree of `init` to the new folder `images`, and call `while_still` before it goes on."""
     pause = work / "pause"
     options = [
         f"--tree={init}",
@@ -47,11 +49,20 @@ def dump(init: int, images: Path, mounts: list[str], work: Path, while_still: Ca
     ]
     # Written by another process: a fork of ours could still hold it open for writing, and then it would not run.
     subprocess.run(["/bin/sh", "-c", 'printf %s "$1" >"$0" && chmod 700 "$0"', pause, _PAUSE], check=True)
-    with _running("dump", images, work, options) as criu:
-        assert criu.stdin and criu.stdout
-        if criu.stdout.readline():
-            while_still()
-            criu.stdin.write(b"\n")
+    for attempts_left in reversed(range(_ATTEMPTS)):
+        images.mkdir()
+        try:
+            with _running("dump", images, work, options) as criu:
+                assert criu.stdin and criu.stdout
+                if criu.stdout.readline():
+                    while_still()
+                    criu.stdin.write(b"\n")
+            return
+        except EngineError as error:
+            # The network is not locked, so a delayed ACK can empty a TCP queue just as CRIU reads it.
+            if not attempts_left or "libsoccr_save" not in str(error):
+                raise
+            shutil.rmtree(images)
 
 
 def restore(images: Path, root: Path, mounts: list[str], work: Path) -> None:

@@ -161,7 +161,6 @@ class _Group:
             for process in tree.processes(self._init):
                 mappable[process.inner_pid] = self._members[process.uid - root.FIRST_UID].mappable
 
-        images.mkdir()
         namespaces.join(self._init)
         command.dump(self._init, images, self._mounts, self._run.path, while_still)
         mapping.convert(images, copy, tree.root_mount(self._init), mappable if self._mapped else {})
