@@ -1,0 +1,23 @@
+"""Random numbers that are a function of their key. Recorded games depend on these exact values."""
+
+import hashlib
+import json
+
+import numpy as np
+from numpy.typing import NDArray
+
+
+def key(*parts: str | int) -> int:
+    """64 bits for these names and numbers."""
+    return int.from_bytes(_bytes(parts, 8))
+
+
+def normals(count: int, *parts: str | int) -> NDArray[np.float64]:
+    """Standard normal values, by Box-Muller: numpy does not promise to keep its own generators' streams."""
+    uniform = (np.frombuffer(_bytes(parts, 8 * count), dtype="<u4").reshape(2, count) + 0.5) / 2**32
+    values: NDArray[np.float64] = np.sqrt(-2 * np.log(uniform[0])) * np.cos(2 * np.pi * uniform[1])
+    return values
+
+
+def _bytes(parts: tuple[str | int, ...], count: int) -> bytes:
+    return hashlib.shake_128(json.dumps(parts, default=int).encode()).digest(count)

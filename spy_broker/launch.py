@@ -1,0 +1,156 @@
+"""The programs of a game: the server and each Java broker, all under our agent."""
+
+import os
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from gridfork.snapshot.engine import Plan, Program
+from gridfork.spy_broker.runtime import Runtime, runtime
+
+SERVER = "server"
+BOOT_FILE = "boot.xml"
+
+_CONFIG, _LOG_CONFIG = "game.properties", "gridfork-log4j2.properties"
+_IMAGE_HOME = "/powertac/broker"  # where Power TAC's published broker images work
+_ENV = {"LANG": "C.UTF-8", "MALLOC_ARENA_MAX": "1"}
+_JVM = (
+    "-XX:-UsePerfData",  # a shared mapping under /tmp, which would tie branches together
+    "-XX:+UseSerialGC",
+    "-XX:+ExitOnOutOfMemoryError",
+    "-Duser.timezone=UTC",
+    f"-Dlog4j.configurationFile={_LOG_CONFIG}",
+    "-Dlog4j2.disable.jmx=true",
+)
+_LOGGING = b"""\
+appender.out.type = Console
+appender.out.name = out
+appender.out.layout.type = PatternLayout
+appender.out.layout.pattern = %p %c{1}: %m%n
+rootLogger.level = error
+rootLogger.appenderRef.out.ref = out
+"""
+
+
+@dataclass(frozen=True)
+class Entrant:
+    """A broker as the server sees it. Without a program it is a seat."""
+
+    name: str
+    reference: bool = False
+    jar: Path | None = None
+    image: str | None = None
+    properties: Mapping[str, str] = field(default_factory=dict)
+    memory_mb: int = 1024
+    timeout_s: float = 60
+
+    @property
+    def has_program(self) -> bool:
+        return bool(self.reference or self.jar or self.image)
+
+
+def programs(entrants: Sequence[Entrant]) -> dict[str, Entrant]:
+    """The brokers that have a program, by its name. The agent derives the same names from the login order."""
+    return {f"broker{place}": each for place, each in enumerate(entrants, 1) if each.has_program}
+
+
+def game(seed: int, timeslots: int, entrants: Sequence[Entrant], properties: Mapping[str, str], boot: bytes) -> Plan:
+    java, brokers = runtime(), programs(entrants)
+    server = _server(
+        java,
+        (f"-Dgridfork.seed={seed}", f"-Dgridfork.piped={','.join(brokers)}"),
+        ("--sim", f"--boot-data={BOOT_FILE}", f"--brokers={','.join(each.name for each in entrants)}"),
+        {**properties, "common.competition.fixedTimeslotCount": str(timeslots)},
+        {BOOT_FILE: boot},
+    )
+    pipes = {f"{place}.{way}": (SERVER, place) for place in brokers for way in ("mail", "answers")}
+    return Plan((server, *(_broker(java, seed, place, each) for place, each in brokers.items())), pipes)
+
+
+def bootstrap(properties: Mapping[str, str]) -> Plan:
+    return Plan((_server(runtime(), (), (f"--boot={BOOT_FILE}",), properties, {}),))
+
+
+def _server(
+    java: Runtime,
+    options: tuple[str, ...],
+    arguments: tuple[str, ...],
+    properties: Mapping[str, str],
+    files: Mapping[str, bytes],
+) -> Program:
+    settings = {**properties, "server.weatherService.blocking": "true"}
+    return Program(
+        SERVER,
+        (
+            *(
+                str(java.java),
+                *_JVM,
+                *os.environ.get("GF_S", "-Xmn32m -Xmx1g").split(),
+                f"-javaagent:{java.agent}=server",
+                *options,
+            ),
+            *("-cp", _path(java.server_classpath), "org.powertac.server.PowerTacServer"),
+            *(*arguments, "--config=server.properties"),
+        ),
+        _ENV,
+        {**files, "server.properties": properties_file(settings), _LOG_CONFIG: _LOGGING},
+        (*java.java_reads, java.folder),
+        mappable="all",
+    )
+
+
+def _broker(java: Runtime, seed: int, place: str, entrant: Entrant) -> Program:
+    options: tuple[str, ...] = (
+        *_JVM,
+        f"-javaagent:{java.agent}=broker",
+        f"-Dgridfork.seed={seed}",
+        f"-Dgridfork.place={place}",
+    )
+    settings = {**entrant.properties, "samplebroker.core.powerTacBroker.username": entrant.name}
+    files = {_CONFIG: properties_file(settings), _LOG_CONFIG: _LOGGING}
+    reads = (*java.java_reads, java.folder)
+    if entrant.reference:
+        main = ("-cp", _path(java.reference_classpath), "org.powertac.samplebroker.core.BrokerMain")
+        argv = (
+            str(java.java),
+            *options,
+            *os.environ.get("GF_B", "-Xmn8m -Xmx256m").split(),
+            *main,
+            "--config",
+            _CONFIG,
+        )
+        return Program(place, argv, _ENV, files, reads, mappable="all")
+    # With one identity hash for all objects, its hash maps iterate alike in every run.
+    options += ("-XX:+UnlockExperimentalVMOptions", "-XX:hashCode=2", "-Xms32m", f"-Xmx{entrant.memory_mb}m")
+    memory_bytes = (entrant.memory_mb + 1024) << 20
+    if entrant.jar:
+        argv = (str(java.java), *options, "-jar", str(entrant.jar), "--config", _CONFIG)
+        return Program(place, argv, _ENV, files, (*reads, entrant.jar), memory_bytes=memory_bytes, mappable="jvm")
+    return Program(
+        place,
+        ("--config", f"{_IMAGE_HOME}/{_CONFIG}"),
+        {**_ENV, "JAVA_TOOL_OPTIONS": " ".join(f'"{option}"' for option in options)},
+        files,
+        (java.folder,),
+        image=entrant.image,
+        mounts={f"{_IMAGE_HOME}/{name}": name for name in (*files, "log")},
+        memory_bytes=memory_bytes,
+        mappable="jvm",
+    )
+
+
+def properties_file(values: Mapping[str, str]) -> bytes:
+    """A Java properties file in which every key and value stays text."""
+    return "".join(f"{_escaped(key)}={_escaped(value)}\n" for key, value in values.items()).encode()
+
+
+def _escaped(text: str) -> str:
+    units = memoryview(text.encode("utf-16")).cast("H")[1:]
+    return "".join(chr(unit) if chr(unit) in _PLAIN else f"\\u{unit:04x}" for unit in units)
+
+
+_PLAIN = frozenset("abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789._-,")
+
+
+def _path(jars: Sequence[Path]) -> str:
+    return os.pathsep.join(map(str, jars))
