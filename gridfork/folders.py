@@ -5,6 +5,8 @@ from pathlib import Path
 
 import platformdirs
 
+from gridfork.errors import SetupError
+
 
 def home() -> Path:
     """Games, snapshots and running branches."""
@@ -20,3 +22,11 @@ def _private(name: str) -> Path:
     path = Path(name).expanduser().resolve()
     path.mkdir(mode=0o700, parents=True, exist_ok=True)
     return path
+
+
+def check_private(path: Path) -> None:
+    """Records and snapshots hold code that will be run, so nobody else may be able to change them."""
+    for each in (path, path.parent):
+        status = each.stat()
+        if status.st_uid != os.geteuid() or status.st_mode & 0o022:
+            raise SetupError(f"another user can write to {each}: change its owner or mode, or set GRIDFORK_HOME")

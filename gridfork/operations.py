@@ -6,7 +6,7 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from gridfork import Game, Request
-from gridfork.branching_env.core.evaluate import Progress, check_broker
+from gridfork.branching_env.core.evaluate import Progress
 from gridfork.branching_env.core.result import Result
 from gridfork.branching_env.core.validation import parse, read_json
 from gridfork.branching_env.store import catalog
@@ -18,9 +18,9 @@ def read_request(data: bytes) -> Request:
 
 def evaluate(game_id: str, request: Request, engine: str, *, replaying: Progress, branching: Progress) -> Result:
     with Game.open(game_id, engine=engine) as game:
-        check_broker(request.broker, game.brokers)  # Reaching the timeslot may take long.
-        snapshot = game.at(game.timeslot if request.timeslot is None else request.timeslot, progress=replaying)
-        return snapshot.evaluate(request, progress=branching)
+        game.check(request)  # Reaching the timeslot may take long.
+        with game.at(game.timeslot if request.timeslot is None else request.timeslot, progress=replaying) as snapshot:
+            return snapshot.evaluate(request, progress=branching)
 
 
 def list_games() -> dict[str, Any]:

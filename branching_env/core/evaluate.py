@@ -38,7 +38,7 @@ def evaluate(
 
     The result's trial k is `origin.branch(k)`, counted from 0. A budget chooses its winner on the trials after those.
     """
-    horizon = _checked_horizon(origin, request)
+    horizon = check_request(origin, request)
     names = list(request.actions)
     rounds = halving.rounds(len(names), request.trials, request.budget) if request.budget else []
     planned = sum((each.actions + 1) * each.trials for each in rounds)
@@ -78,19 +78,19 @@ def evaluate(
     )
 
 
-def check_broker(broker: str, brokers: Sequence[str]) -> None:
+def check_broker(field: str, broker: str, brokers: Sequence[str]) -> None:
     if broker not in brokers:
-        raise InputError(f"broker: {quoted(broker)} is not in this game; {suggestion(broker, list(brokers))}")
+        raise InputError(f"{field}: {quoted(broker)} is not in this game; {suggestion(broker, list(brokers))}")
 
 
-def _checked_horizon(origin: Origin[Move], request: Request[Move]) -> int:
+def check_request(origin: Origin[Move], request: Request[Move]) -> int:
     """Check the request against the market, and give the timeslots that each branch will play."""
     if request.timeslot not in (None, origin.timeslot):
         raise InputError(f"timeslot: is {request.timeslot}, but this snapshot is at {origin.timeslot}")
     left = origin.last_timeslot - origin.timeslot
     if left < 1:
         raise InputError(f"timeslot: the game ends at {origin.last_timeslot}; choose an earlier timeslot")
-    check_broker(request.broker, origin.brokers)
+    check_broker("broker", request.broker, origin.brokers)
     if request.reward == "margin" and len(origin.brokers) < 2:
         raise InputError('reward: "margin" needs a rival, and this game has none')
     horizon = left if request.horizon == "end" else min(request.horizon, left)

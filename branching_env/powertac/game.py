@@ -1,0 +1,259 @@
+"""A Power TAC game that can be played, snapshotted and branched."""
+
+import operator
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any, Self
+
+from gridfork.branching_env.core.evaluate import Progress, check_broker, check_request
+from gridfork.branching_env.core.market import Refusal
+from gridfork.branching_env.core.validation import parse
+from gridfork.branching_env.powertac import rebuild, turn
+from gridfork.branching_env.powertac.history import Entry, History, Inputs
+from gridfork.branching_env.powertac.interventions import MOVES, Move
+from gridfork.branching_env.powertac.observation import Observation, Policy
+from gridfork.branching_env.powertac.scenario import Scenario
+from gridfork.branching_env.powertac.session import Session
+from gridfork.branching_env.powertac.snapshot import Request, Snapshot, check_action
+from gridfork.branching_env.powertac.stage import Stage
+from gridfork.branching_env.powertac.state import State
+from gridfork.branching_env.powertac.valuation import Books
+from gridfork.errors import InputError
+
+
+class Game:
+    """A game at a timeslot. It owns its processes: use it in a `with` block, or call `close`.
+
+    One thread at a time may use it. After an error or an interrupt it stands at the last whole timeslot, and its
+    processes are rebuilt from there when it is used again.
+    """
+
+    @staticmethod
+    def load_policy(name: str, folder: Path) -> Policy:
+        """Makes the policy that a scenario names. The front door supplies this, since it knows the built-in ones."""
+        raise NotImplementedError
+
+    def __init__(self, stage: Stage, history: History, session: Session | None, origin: Snapshot | None = None) -> None:
+        self._stage, self._history, self._session = stage, history, session
+        self._origin = origin
+        """A branch's snapshot. Branches are not recorded on disk."""
+        self._inputs = Inputs()
+        self._frugal = False
+        self._refused: list[Refusal] = []
+        self._first_move = session.state.moves_given if session else 0
+        self._closed = False
+
+    @classmethod
+    def start(
+        cls, scenario: Scenario | str | Path, engine: str = "auto", policies: Mapping[str, Policy] | None = None
+    ) -> Self:
+        """Starts and records a new game, which then stands at timeslot 360. `policies` play in place of seats' own."""
+        scenario = scenario if isinstance(scenario, Scenario) else Scenario.load(scenario)
+        stage = Stage.create(scenario, engine, cls.load_policy, policies or {})
+        try:
+            session, entry = Session.start(stage, stage.policies() | dict(policies or {}), None)
+        except BaseException:
+            stage.record.delete()
+            raise
+        game = cls(stage, History(), session)
+        with game._guarded():
+            game._commit(entry)
+        return game
+
+    @classmethod
+    def open(cls, game: str, engine: str = "auto", policies: Mapping[str, Policy] | None = None) -> Self:
+        """A recorded game, at its last timeslot. No process starts until one is needed."""
+        stage = Stage.open(game, engine, cls.load_policy, policies or {})
+        return cls(stage, History(stage.record.read()), None)
+
+    @property
+    def id(self) -> str:
+        """The record's id. A branch has that of the game that it comes from."""
+        return self._stage.record.game
+
+    @property
+    def scenario(self) -> Scenario:
+        return self._stage.scenario
+
+    @property
+    def engine(self) -> str:
+        return self._stage.engine.name
+
+    @property
+    def engine_reason(self) -> str:
+        return self._stage.choice.reason
+
+    @property
+    def freezes(self) -> bool:
+        return self._stage.engine.freezes
+
+    @property
+    def brokers(self) -> tuple[str, ...]:
+        return self.scenario.retailers
+
+    @property
+    def timeslot(self) -> int:
+        return self._history.timeslot
+
+    @property
+    def last_timeslot(self) -> int:
+        return self.scenario.last_timeslot
+
+    @property
+    def digest(self) -> str:
+        return self._history[self.timeslot].digest
+
+    @property
+    def cash(self) -> dict[str, float]:
+        return dict(self._history[self.timeslot].cash)
+
+    @property
+    def worth(self) -> dict[str, float]:
+        """Cash, wholesale commitments, open positions and the capacity fee accrued."""
+        books = self.books
+        return {broker: sum(accounts.values()) for broker, accounts in books.worth(books).items()}
+
+    @property
+    def books(self) -> Books:
+        return self._state.books
+
+    @property
+    def refused(self) -> tuple[Refusal, ...]:
+        """The moves given to `apply` that were not carried out in full."""
+        return tuple(self._refused)
+
+    def observe(self, broker: str) -> Observation:
+        check_broker("broker", broker, self.brokers)
+        return self._state.observe(broker, turn.future_key(self.scenario, self._inputs.trial))
+
+    def apply(self, broker: str, moves: Sequence[Move | Mapping[str, Any]]) -> None:
+        """Makes these moves, on top of what the brokers send anyway, when the game next plays."""
+        check_broker("broker", broker, self.brokers)
+        parsed = parse(MOVES, moves, "moves")
+        try:
+            check_action(self._stage, parsed, self.timeslot, self.last_timeslot)
+        except InputError as error:
+            raise InputError(f"moves{error}") from None
+        self._inputs = Inputs(self._inputs.trial, (*self._inputs.moves, *((broker, move) for move in parsed)))
+
+    def run(self, timeslots: int, progress: Progress | None = None) -> None:
+        self.run_to(self.timeslot + _whole("timeslots", timeslots), progress)
+
+    def run_to(self, timeslot: int, progress: Progress | None = None) -> None:
+        start = self.timeslot
+        _check_timeslot(timeslot, start, self.last_timeslot)
+        if timeslot > start and self._origin is None:
+            self._stage.record.claim(start - self._history.first + 1)
+        while self.timeslot < timeslot:
+            with self._guarded():
+                session = self._live(progress)
+                entry = session.play(self._inputs, frugal=self._frugal)
+                self._commit(entry)
+            self._refused += [
+                Refusal(each.timeslot, each.move - self._first_move, each.outcome, each.reason)
+                for ticket, each in session.state.refusals
+                if not ticket.by_policy and each.move >= self._first_move
+            ]
+            every = self.scenario.snapshot_every
+            if every and self._origin is None and self.freezes and (self.timeslot - self._history.first) % every == 0:
+                self.snapshot().close()
+            if progress:
+                progress(self.timeslot - start, timeslot - start)
+
+    def snapshot(self) -> Snapshot:
+        """The game as it stands, with the moves applied since its last timeslot. The game can go on."""
+        if self._session is None and self._origin is None:
+            return self._recall(self._history.until(self.timeslot), self._inputs, None)
+        session = self._live()
+        history = self._history.until(self.timeslot)
+        return Snapshot.of(type(self), self._stage, history, self._inputs, session, store=self._origin is None)
+
+    def at(self, timeslot: int, progress: Progress | None = None) -> Snapshot:
+        """The game as it stood at a timeslot, before any moves were applied there."""
+        _check_timeslot(timeslot, self._history.first, self.timeslot)
+        history = self._history.until(timeslot)
+        inputs = Inputs(self._inputs.trial if timeslot == self.timeslot else self._history[timeslot + 1].inputs.trial)
+        if timeslot == self.timeslot and self._session:
+            return Snapshot.of(type(self), self._stage, history, inputs, self._session, store=self._origin is None)
+        return self._recall(history, inputs, progress)
+
+    def check(self, request: Request) -> None:
+        """Raises the InputError that evaluating would, without first rebuilding the timeslot."""
+        timeslot = self.timeslot if request.timeslot is None else request.timeslot
+        _check_timeslot(timeslot, self._history.first, self.timeslot)
+        check_request(Snapshot(type(self), self._stage, self._history.until(timeslot), Inputs()), request)
+
+    def close(self) -> None:
+        self._closed = True
+        self._drop_session()
+        if self._origin is None:
+            self._stage.record.release()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<{'branch of ' * (self._origin is not None)}game {self.id} at timeslot {self.timeslot}>"
+
+    @classmethod
+    def _branch(
+        cls, origin: Snapshot, stage: Stage, history: History, session: Session, inputs: Inputs, frugal: bool
+    ) -> Self:
+        game = cls(stage, history, session, origin)
+        game._inputs, game._frugal = inputs, frugal
+        game._first_move += len(inputs.moves)
+        return game
+
+    def _recall(self, history: History, inputs: Inputs, progress: Progress | None) -> Snapshot:
+        return Snapshot.recalled(type(self), self._stage, history, inputs, progress, store=self._origin is None)
+
+    @property
+    def _state(self) -> State:
+        return self._live().state
+
+    def _live(self, progress: Progress | None = None) -> Session:
+        if self._closed:
+            raise InputError(f"{self!r} is closed")
+        if self._session is None:
+            self._session = rebuild.rebuild(self._stage, self._history, progress)
+            if self._origin is None and not self._refused:
+                self._first_move = self._session.state.moves_given
+        return self._session
+
+    def _commit(self, entry: Entry) -> None:
+        if self._origin is None:
+            line = entry.to_line()
+            self._stage.record.append(line)
+            self._history.append(line)  # far smaller than the moves themselves
+        else:
+            self._history.append(entry)
+        self._inputs = Inputs(self._inputs.trial)
+
+    @contextmanager
+    def _guarded(self) -> Iterator[None]:
+        try:
+            yield
+        except BaseException:
+            self._drop_session()
+            raise
+
+    def _drop_session(self) -> None:
+        session, self._session = self._session, None
+        if session:
+            session.close()
+
+
+def _whole(field: str, value: int) -> int:
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise InputError(f"{field}: should be a whole number, not {value!r}") from None
+
+
+def _check_timeslot(timeslot: int, first: int, last: int) -> None:
+    if not first <= _whole("timeslot", timeslot) <= last:
+        raise InputError(f"timeslot: should be from {first} to {last}, not {timeslot}")

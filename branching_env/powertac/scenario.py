@@ -1,0 +1,138 @@
+"""What a game starts from."""
+
+import re
+import tomllib
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import AfterValidator, BeforeValidator, Field, model_validator
+
+from gridfork.branching_env.core.validation import Integer, Number, Record, parse, quoted
+from gridfork.errors import InputError
+from gridfork.spy_broker.launch import Entrant
+from gridfork.spy_broker.messages import DEFAULT_BROKER, FIRST_TIMESLOT, WHOLESALE_BROKERS
+
+MANUAL = "manual"
+MAX_BROKERS = 19  # Power TAC's ids leave no room for more
+MAX_TIMESLOTS = 100_000
+MAX_FILE_BYTES = 1 << 20
+
+# Lock-step, weather and valuation rest on these.
+_FIXED = re.compile(
+    r"server\..*|common\.competition\.(\w*Timeslot(s|Count)\w*|timeslotLength|timeslotsOpen|simulationModulo)"
+)
+
+
+def _flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    for name, value in table.items():
+        if isinstance(value, Mapping):
+            yield from _flatten(value, f"{prefix}{name}.")
+        else:
+            values = value if isinstance(value, list | tuple) else [value]
+            yield (
+                f"{prefix}{name}",
+                ",".join(str(each).lower() if isinstance(each, bool) else str(each) for each in values),
+            )
+
+
+Properties = Annotated[
+    dict[str, str], BeforeValidator(lambda table: dict(_flatten(table)) if isinstance(table, Mapping) else table)
+]
+"""Java properties. TOML reads a dotted key as nested tables, which are joined again here."""
+
+
+def _broker_name(name: str) -> str:
+    if name in (DEFAULT_BROKER, *WHOLESALE_BROKERS):
+        raise ValueError("is taken by one of the server's own brokers")
+    if not (0 < len(name) <= 64 and name.isprintable() and name == name.strip()) or re.search(r"[,/$\\]", name):
+        raise ValueError("should have 1 to 64 characters, none of , / $ \\, and no space at either end")
+    return name
+
+
+class Broker(Record):
+    """Who plays: exactly one of `policy`, `builtin`, `jar` and `image`."""
+
+    policy: str | None = None
+    """A seat: a built-in policy's name, "module:Class", or "manual" for moves only."""
+    builtin: Literal["reference"] | None = None
+    jar: Path | None = None
+    image: Annotated[str, Field(pattern=r"^\w[\w./:@-]*$")] | None = None
+    properties: Properties = Field(default_factory=dict)
+    """For a Java broker's configuration file."""
+    memory_mb: Annotated[Integer, Field(ge=64, le=1 << 20)] = 1024
+    """The largest heap of a jar or an image."""
+    timeout_s: Annotated[Number, Field(gt=0)] = 60
+    """How long a Java broker may take to log in, or over one timeslot."""
+
+    @model_validator(mode="after")
+    def _check_kind(self) -> Self:
+        if sum(each is not None for each in (self.policy, self.builtin, self.jar, self.image)) != 1:
+            raise ValueError("needs exactly one of policy, builtin, jar and image")
+        if self.policy is not None and self.properties:
+            raise ValueError("has properties, which only a Java broker reads")
+        return self
+
+
+class Scenario(Record):
+    seed: Annotated[Integer, Field(ge=0, lt=2**63)]
+    timeslots: Annotated[Integer, Field(ge=2, le=MAX_TIMESLOTS)] = 1440
+    brokers: dict[Annotated[str, AfterValidator(_broker_name)], Broker] = Field(min_length=1, max_length=MAX_BROKERS)
+    randomness: Literal["keyed", "stock"] = "keyed"
+    weather: Path | None = None
+    """Power TAC's weather XML. By default the weather is generated from the seed."""
+    boot: Path | None = None
+    """A boot record. By default one is made on first need."""
+    server: Properties = Field(default_factory=dict)
+    snapshot_every: Annotated[Integer, Field(ge=1)] | None = None
+    folder: Path = Field(default_factory=Path.cwd)
+    """Where relative paths start, and where a policy's module is looked for: the scenario file's folder."""
+
+    @model_validator(mode="after")
+    def _check_server(self) -> Self:
+        for name in filter(_FIXED.fullmatch, self.server):
+            raise ValueError(f"server: Gridfork itself sets {quoted(name)}")
+        return self
+
+    @classmethod
+    def load(cls, path: str | Path) -> Self:
+        path = Path(path)
+        try:
+            with path.open("rb") as file:
+                data = file.read(MAX_FILE_BYTES + 1)
+            if len(data) > MAX_FILE_BYTES:
+                raise ValueError(f"it is larger than {MAX_FILE_BYTES >> 20} MB")
+            fields = tomllib.loads(data.decode("utf-8-sig"))
+        except OSError as error:
+            raise InputError(f"scenario: cannot open {path}: {error.strerror}") from None
+        except (ValueError, RecursionError) as error:
+            raise InputError(f"scenario: {path} is not TOML in UTF-8: {error}") from None
+        return parse(cls, {"folder": path.resolve().parent, **fields}, "scenario")
+
+    @property
+    def last_timeslot(self) -> int:
+        return FIRST_TIMESLOT + self.timeslots - 1
+
+    @property
+    def retailers(self) -> tuple[str, ...]:
+        """Every broker that can have customers, in the order in which their messages are applied."""
+        return (DEFAULT_BROKER, *self.brokers)
+
+    @property
+    def has_images(self) -> bool:
+        return any(each.image for each in self.brokers.values())
+
+    def entrants(self, jars: Mapping[str, Path]) -> list[Entrant]:
+        return [
+            Entrant(
+                name, bool(each.builtin), jars.get(name), each.image, each.properties, each.memory_mb, each.timeout_s
+            )
+            for name, each in self.brokers.items()
+        ]
+
+    def file(self, field: str, path: Path) -> Path:
+        """The file that a field names, which must exist."""
+        found = self.folder / path.expanduser()
+        if not found.is_file():
+            raise InputError(f"{field}: there is no file {found}")
+        return found

@@ -1,0 +1,113 @@
+"""A game's running processes, with the Python state that goes with them."""
+
+import pickle
+from collections.abc import Mapping
+from contextlib import ExitStack
+from pathlib import Path
+from typing import Self
+
+from gridfork.branching_env.core.validation import quoted
+from gridfork.branching_env.powertac import turn
+from gridfork.branching_env.powertac.history import Entry, Inputs
+from gridfork.branching_env.powertac.observation import Policy
+from gridfork.branching_env.powertac.opening import Opening
+from gridfork.branching_env.powertac.stage import Stage
+from gridfork.branching_env.powertac.state import State
+from gridfork.errors import EngineError, RecordError
+from gridfork.spy_broker import messages
+from gridfork.spy_broker.client import Spy
+
+_GROUP, _STATE = "group", "state.pickle"
+
+
+class Session:
+    """After any error its two halves may disagree, so its owner closes it."""
+
+    def __init__(self, stage: Stage, spy: Spy, state: State) -> None:
+        self._stage = stage
+        self.spy = spy
+        self.state = state
+
+    @classmethod
+    def start(cls, stage: Stage, policies: Mapping[str, Policy], recorded: Entry | None) -> tuple[Self, Entry]:
+        """Starts the programs and plays the first timeslot."""
+        scenario = stage.scenario
+        outlook, sky = stage.weather().next(turn.future_key(scenario, None))
+        step = turn.new_step(scenario, None, messages.FIRST_TIMESLOT, outlook)
+        step.types.extend(messages.TYPES)
+        with ExitStack() as stack:
+            spy = Spy(stage.engine.start(stage.plan()), stage.entrants)
+            stack.callback(spy.close)
+            spy.await_start()
+            reply = spy.advance(step)
+            letters = messages.read(reply.sent)
+            state = State(scenario, Opening.read(letters), sky, policies)
+            state.desk.settle(state.timeslot, letters, ())
+            answers = turn.finish(scenario, state, letters, {}, reply)
+            entry = Entry(state.timeslot, Inputs(), state.digest, state.cash, answers)
+            _compare(stage, entry, recorded)
+            stack.pop_all()
+        return cls(stage, spy, state), entry
+
+    @classmethod
+    def restore(cls, stage: Stage, folder: Path, state: State) -> Self:
+        """Raises EngineError unless the copy answers with the state's digest."""
+        with ExitStack() as stack:
+            spy = Spy(stage.engine.restore(folder / _GROUP), stage.entrants)
+            stack.callback(spy.close)
+            if spy.look().digest != state.digest:
+                raise EngineError(f"the snapshot in {folder} holds another game")
+            stack.pop_all()
+        return cls(stage, spy, state)
+
+    def play(self, inputs: Inputs, *, frugal: bool = False) -> Entry:
+        return turn.Turn(self._stage.scenario, self.state, inputs, None, self._stage.load).play(self.spy, frugal=frugal)
+
+    def replay(self, recorded: Entry) -> None:
+        """Raises RecordError where the timeslot comes out differently."""
+        again = turn.Turn(self._stage.scenario, self.state, recorded.inputs, recorded, self._stage.load)
+        _compare(self._stage, again.play(self.spy, frugal=False), recorded)
+
+    def freeze(self, folder: Path) -> None:
+        self.spy.disconnect()
+        self.spy.group.freeze(folder / _GROUP)
+
+    def close(self) -> None:
+        self.spy.close()
+
+
+def save_state(state: State, folder: Path) -> bool:
+    """False where a policy or function cannot be pickled."""
+    import cloudpickle
+
+    try:
+        data = cloudpickle.dumps(state)
+    except Exception:  # pickling runs the user's code, which may raise anything
+        return False
+    (folder / _STATE).write_bytes(data)
+    return True
+
+
+def load_state(folder: Path) -> State | None:
+    try:
+        state: State = pickle.loads((folder / _STATE).read_bytes())
+    except Exception:  # a damaged file, or a policy whose module has changed
+        return None
+    return state
+
+
+def _compare(stage: Stage, played: Entry, recorded: Entry | None) -> None:
+    if recorded is None or played.digest == recorded.digest:
+        return
+    stage.record.mark_unrepeatable()
+    names = [name for name, answers in recorded.answers.items() if played.answers.get(name) != answers]
+    cause = (
+        f"broker {' and '.join(map(quoted, names))} answered differently, so it may read the clock or think on a "
+        "thread of its own"
+        if names
+        else "the server played it differently"
+    )
+    raise RecordError(
+        f"game {stage.record.game} does not repeat at timeslot {recorded.timeslot}: {cause}. "
+        "Its snapshots are now kept for good, and only they can be branched"
+    )

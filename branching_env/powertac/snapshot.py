@@ -1,0 +1,206 @@
+"""A game frozen at a timeslot, and the branches that start from it."""
+
+import operator
+import threading
+from collections.abc import Sequence
+from contextlib import ExitStack, closing
+from typing import TYPE_CHECKING, Any, Self
+
+from gridfork.branching_env.core import request as core
+from gridfork.branching_env.core.evaluate import Progress, evaluate
+from gridfork.branching_env.core.result import Result
+from gridfork.branching_env.core.validation import parse
+from gridfork.branching_env.powertac import checks, rebuild, session, turn
+from gridfork.branching_env.powertac.history import History, Inputs
+from gridfork.branching_env.powertac.interventions import Handover, Move
+from gridfork.branching_env.powertac.scenario import MANUAL
+from gridfork.branching_env.powertac.session import Session
+from gridfork.branching_env.powertac.stage import Stage
+from gridfork.branching_env.powertac.state import State
+from gridfork.branching_env.store import cache
+from gridfork.errors import EngineError, InputError, ServerError
+from gridfork.spy_broker import keys
+
+if TYPE_CHECKING:
+    from gridfork.branching_env.powertac.game import Game
+
+Request = core.Request[Move]
+
+
+def check_action(stage: Stage, moves: Sequence[Move], now: int, until: int) -> None:
+    checks.check_moves(moves, stage.scenario.retailers, now, until)
+    for index, move in enumerate(moves):
+        if isinstance(move, Handover) and isinstance(move.policy, str) and move.policy != MANUAL:
+            try:
+                stage.load(move.policy)
+            except InputError as error:
+                raise InputError(f"[{index}].policy: {error}") from None
+
+
+class Snapshot:
+    """It never changes, outlives its game, and may be branched from several threads.
+
+    Its files are let go by `close`, or when nothing refers to it. Being only a cache, they come back when needed.
+    """
+
+    def __init__(
+        self, kind: "type[Game]", stage: Stage, history: History, inputs: Inputs, *, store: bool = False
+    ) -> None:
+        self._kind, self._stage, self._history, self._inputs, self._store = kind, stage, history, inputs, store
+        self._lock = threading.Lock()
+        self._lease: cache.Lease | None = None
+        self._state: State | None = None
+
+    @classmethod
+    def of(
+        cls, kind: "type[Game]", stage: Stage, history: History, inputs: Inputs, live: Session, *, store: bool
+    ) -> Self:
+        snapshot = cls(kind, stage, history, inputs, store=store)
+        snapshot._capture(live)
+        return snapshot
+
+    @classmethod
+    def recalled(
+        cls,
+        kind: "type[Game]",
+        stage: Stage,
+        history: History,
+        inputs: Inputs,
+        progress: Progress | None,
+        *,
+        store: bool,
+    ) -> Self:
+        snapshot = cls(kind, stage, history, inputs, store=store)
+        if stage.engine.freezes:
+            snapshot._recall(progress)
+        return snapshot
+
+    @property
+    def game(self) -> str:
+        return self._stage.record.game
+
+    @property
+    def engine(self) -> str:
+        return self._stage.engine.name
+
+    @property
+    def timeslot(self) -> int:
+        return self._history.timeslot
+
+    @property
+    def last_timeslot(self) -> int:
+        return self._stage.scenario.last_timeslot
+
+    @property
+    def digest(self) -> str:
+        return self._history[self.timeslot].digest
+
+    @property
+    def brokers(self) -> tuple[str, ...]:
+        return self._stage.scenario.retailers
+
+    def check(self, broker: str, moves: Sequence[Move], until: int) -> None:
+        check_action(self._stage, moves, self.timeslot, until)
+
+    def branch(self, trial: int | None = None) -> "Game":
+        """A copy on the game's actual future, or on fresh future number `trial`. Close it, or use `with`."""
+        return self._branch(trial, frugal=False)
+
+    def evaluate(self, request: Request | None = None, *, progress: Progress | None = None, **fields: Any) -> Result:
+        """Compares actions with the baseline. Takes a Request, or its fields as keywords."""
+        if request is not None and fields:
+            raise InputError("evaluate: takes a request or its fields, not both")
+        return evaluate(
+            _Frugal(self), parse(Request, fields if request is None else request, "request"), progress=progress
+        )
+
+    def close(self) -> None:
+        with self._lock:
+            lease, self._lease = self._lease, None
+        if lease:
+            lease.release()
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def __repr__(self) -> str:
+        return f"<snapshot of game {self.game} at timeslot {self.timeslot}>"
+
+    def _branch(self, trial: int | None, *, frugal: bool) -> "Game":
+        inputs = self._inputs
+        if trial is not None:
+            # From the present future's key, so that no trial is the future that the game is on.
+            present = turn.future_key(self._stage.scenario, inputs.trial)
+            inputs = Inputs(keys.key(present, "trial", self.timeslot, operator.index(trial)), inputs.moves)
+        history = self._history.until(self.timeslot)
+        live = self._restore() if self._stage.engine.freezes else self._replay()
+        return self._kind._branch(self, self._stage, history, live, inputs, frugal)
+
+    def _restore(self) -> Session:
+        lease, state = self._files()
+        try:
+            return Session.restore(self._stage, lease.folder, state.fork())
+        except (EngineError, ServerError):
+            lease, state = self._files(damaged=lease)
+            return Session.restore(self._stage, lease.folder, state.fork())
+
+    def _files(self, damaged: cache.Lease | None = None) -> tuple[cache.Lease, State]:
+        with self._lock:
+            if damaged and damaged is self._lease:
+                damaged.discard()
+                self._lease = None
+            if self._lease is None:
+                self._recall(None)
+            assert self._lease and self._state
+            return self._lease, self._state
+
+    def _replay(self) -> Session:
+        if self._state is None:
+            return rebuild.rebuild(self._stage, self._history)
+        with ExitStack() as stack:
+            live = stack.enter_context(closing(rebuild.rebuild(self._stage, self._history, policies={})))
+            live.state = self._state.fork()
+            stack.pop_all()
+        return live
+
+    def _recall(self, progress: Progress | None) -> None:
+        """Gets the files from the store or by replaying. Policies that were captured alive stay as they were."""
+        known = self._state
+        if found := rebuild.stored(self._stage, self._history, self.timeslot) if self._store else None:
+            self._lease, self._state = found
+        else:
+            with closing(rebuild.rebuild(self._stage, self._history, progress)) as live:
+                self._capture(live)
+        self._state = known or self._state
+
+    def _capture(self, live: Session) -> None:
+        stage = self._stage
+        self._state = live.state.fork()
+        if not stage.engine.freezes:
+            return
+        self._lease = cache.find(stage.record, stage.stamp, self.timeslot) if self._store else None
+        if self._lease is None:
+            with ExitStack() as stack:
+                lease = cache.scratch()
+                stack.callback(lease.release)
+                live.freeze(lease.folder)
+                if self._store and not stage.substituted and session.save_state(self._state, lease.folder):
+                    self._lease = cache.keep(lease, stage.record, stage.stamp, self.timeslot)
+                else:
+                    self._lease = lease
+                    stack.pop_all()
+
+
+class _Frugal:
+    """A snapshot whose branches nobody observes, so that they skip the messages that no policy reads."""
+
+    def __init__(self, snapshot: Snapshot) -> None:
+        self._snapshot = snapshot
+        self.game, self.engine, self.brokers = snapshot.game, snapshot.engine, snapshot.brokers
+        self.timeslot, self.last_timeslot, self.check = snapshot.timeslot, snapshot.last_timeslot, snapshot.check
+
+    def branch(self, trial: int | None = None) -> "Game":
+        return self._snapshot._branch(trial, frugal=True)

@@ -1,0 +1,160 @@
+"""What a game and all its branches share: the scenario, its files, the engine and the first policies."""
+
+import functools
+import hashlib
+import zipfile
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+from gridfork.branching_env.core.evaluate import check_broker
+from gridfork.branching_env.core.validation import parse, quoted
+from gridfork.branching_env.powertac.history import load_code, save_code
+from gridfork.branching_env.powertac.observation import Policy
+from gridfork.branching_env.powertac.scenario import MANUAL, Scenario
+from gridfork.branching_env.store.record import Record
+from gridfork.errors import InputError, RecordError
+from gridfork.snapshot import engines
+from gridfork.snapshot.engine import Engine, Plan
+from gridfork.spy_broker import boot, launch, weather
+from gridfork.spy_broker.launch import Entrant
+from gridfork.spy_broker.messages import FIRST_TIMESLOT
+from gridfork.spy_broker.runtime import runtime
+
+Loader = Callable[[str, Path], Policy]
+"""Makes the policy of a name, looking for modules in a folder too. Raises InputError."""
+
+RULES = {"powertac": "1.9.0", "randomness": 1}
+"""What decides a game beside its record. `randomness` is raised with any change to keys, streams or weather."""
+
+_WEATHER = "weather.xml"
+
+
+@dataclass(frozen=True)
+class Stage:
+    scenario: Scenario
+    record: Record
+    engine_name: str
+    loader: Loader
+    given: Mapping[str, Policy]
+    """Policies that the caller passed, as they were before play."""
+    substituted: bool = False
+    """Whether they are not the ones that played the record, and so not the ones in its stored snapshots."""
+
+    @classmethod
+    def create(cls, scenario: Scenario, engine_name: str, loader: Loader, policies: Mapping[str, Policy]) -> Self:
+        """Checks all that can be checked, then makes a record that holds a copy of each file."""
+        given = _forks(scenario, policies)
+        _named_policies(scenario, loader, given)
+        files = {_jar(scenario, name): _read_jar(scenario, name) for name, each in scenario.brokers.items() if each.jar}
+        weather_file = scenario.weather and scenario.file("weather", scenario.weather)
+        boot_file = scenario.boot and scenario.file("boot", scenario.boot)
+        engine = engines.choose(engine_name, images=scenario.has_images).engine
+        files[launch.BOOT_FILE] = (
+            boot_file.read_bytes() if boot_file else boot.record(engine, scenario.server, weather_file)
+        )
+        boot.start_ms(files[launch.BOOT_FILE])
+        if weather_file:
+            files[_WEATHER] = weather_file.read_bytes()
+        header = {
+            **RULES,
+            "scenario": scenario.model_dump(mode="json"),
+            "last_timeslot": scenario.last_timeslot,
+            "policies": {name: save_code(policy) for name, policy in given.items()},
+        }
+        return cls(scenario, Record.create(header, files), engine_name, loader, given)
+
+    @classmethod
+    def open(cls, game: str, engine_name: str, loader: Loader, policies: Mapping[str, Policy]) -> Self:
+        record = Record.open(game)
+        if any(record.header[name] != value for name, value in RULES.items()):
+            raise RecordError(f"game {game} was played under rules that this release lacks: upgrade Gridfork")
+        scenario = parse(Scenario, record.header["scenario"], "scenario")
+        return cls(scenario, record, engine_name, loader, _forks(scenario, policies), substituted=bool(policies))
+
+    @functools.cached_property
+    def choice(self) -> engines.Choice:
+        return engines.choose(self.engine_name, images=self.scenario.has_images)
+
+    @property
+    def engine(self) -> Engine:
+        return self.choice.engine
+
+    @functools.cached_property
+    def entrants(self) -> list[Entrant]:
+        jars = {
+            name: self.record.folder / _jar(self.scenario, name)
+            for name, each in self.scenario.brokers.items()
+            if each.jar
+        }
+        return self.scenario.entrants(jars)
+
+    @functools.cached_property
+    def stamp(self) -> str:
+        """Changes with anything that a stored snapshot depends on: the machine, the jars, and the pickled classes."""
+        digest = hashlib.sha256(f"{self.engine.name} {self.engine.fingerprint()} {runtime().fingerprint}".encode())
+        for folder in (Path(__file__).parent, Path(launch.__file__).parent):
+            for source in sorted(folder.glob("*.py")):
+                digest.update(source.read_bytes())
+        return digest.hexdigest()[:12]
+
+    def plan(self) -> Plan:
+        scenario = self.scenario
+        return launch.game(scenario.seed, scenario.timeslots, self.entrants, scenario.server, self._boot())
+
+    def weather(self) -> weather.Weather:
+        start_ms = boot.start_ms(self._boot())
+        if self.scenario.weather is None:
+            return weather.Generated.at(FIRST_TIMESLOT, start_ms)
+        timeslots = range(FIRST_TIMESLOT, self.scenario.last_timeslot + 1)
+        return weather.Recorded.read(self.record.folder / _WEATHER, start_ms, timeslots)
+
+    def policies(self) -> dict[str, Policy]:
+        """Each seat's policy as it is before play."""
+        found = {name: policy.fork() for name, policy in self.given.items()}
+        for name, saved in self.record.header["policies"].items():
+            if name not in found:
+                what = f"the policy of {quoted(name)}, which could not be stored: pass it to Game.open as policies"
+                found[name] = load_code(saved, what)
+        found |= _named_policies(self.scenario, self.loader, found)
+        return {name: found[name] for name in self.scenario.brokers if name in found}
+
+    def load(self, name: str) -> Policy:
+        return self.loader(name, self.scenario.folder)
+
+    def _boot(self) -> bytes:
+        return (self.record.folder / launch.BOOT_FILE).read_bytes()
+
+
+def _forks(scenario: Scenario, policies: Mapping[str, Policy]) -> dict[str, Policy]:
+    for name, policy in policies.items():
+        check_broker("policies", name, list(scenario.brokers))
+        if scenario.brokers[name].policy is None:
+            raise InputError(f"policies: {quoted(name)} is a Java broker; make it a seat, or use a Handover move")
+        if not isinstance(policy, Policy):
+            raise InputError(f"policies[{quoted(name)}]: should be an instance of gridfork.Policy, not {policy!r}")
+    return {name: policy.fork() for name, policy in policies.items()}
+
+
+def _named_policies(scenario: Scenario, loader: Loader, known: Mapping[str, Policy]) -> dict[str, Policy]:
+    policies = {}
+    for name, broker in scenario.brokers.items():
+        if broker.policy not in (None, MANUAL) and name not in known:
+            try:
+                policies[name] = loader(str(broker.policy), scenario.folder)
+            except InputError as error:
+                raise InputError(f"brokers[{quoted(name)}].policy: {error}") from error
+    return policies
+
+
+def _jar(scenario: Scenario, broker: str) -> str:
+    return f"broker{list(scenario.brokers).index(broker) + 1}.jar"
+
+
+def _read_jar(scenario: Scenario, broker: str) -> bytes:
+    field = f"brokers[{quoted(broker)}].jar"
+    path = scenario.file(field, scenario.brokers[broker].jar or Path())
+    if not zipfile.is_zipfile(path):
+        raise InputError(f"{field}: {path} is not a jar")
+    return path.read_bytes()

@@ -1,0 +1,117 @@
+"""The Python half of a game: what the messages so far tell, and the moves and rules still to come."""
+
+import copy
+from collections.abc import Mapping, Sequence
+from typing import Any, Self
+
+from gridfork.branching_env.core.market import Refusal
+from gridfork.branching_env.powertac import views
+from gridfork.branching_env.powertac.censor import Censor
+from gridfork.branching_env.powertac.desk import Desk, Ticket
+from gridfork.branching_env.powertac.interventions import Handover, Move
+from gridfork.branching_env.powertac.observation import Observation, Policy
+from gridfork.branching_env.powertac.opening import Opening
+from gridfork.branching_env.powertac.scenario import Scenario
+from gridfork.branching_env.powertac.valuation import Appraiser, Books
+from gridfork.spy_broker import messages
+from gridfork.spy_broker.gridfork_pb2 import Batch
+from gridfork.spy_broker.messages import Letter
+from gridfork.spy_broker.weather import Weather
+
+
+class Mailbag:
+    """One timeslot's letters. They never change, so copies of a game share them."""
+
+    def __init__(self, letters: Sequence[Letter]) -> None:
+        self.letters = letters
+
+    def of(self, broker: str) -> list[Letter]:
+        return [each for each in self.letters if each.broker == broker or not each.broker]
+
+    def __deepcopy__(self, memo: Any) -> Self:
+        return self
+
+    def __getstate__(self) -> dict[str, bytes]:
+        return {"batch": Batch(messages=[each.message for each in self.letters]).SerializeToString()}
+
+    def __setstate__(self, state: dict[str, bytes]) -> None:
+        self.letters = messages.read(Batch.FromString(state["batch"]).messages)
+
+
+class State:
+    def __init__(self, scenario: Scenario, opening: Opening, sky: Weather, policies: Mapping[str, Policy]) -> None:
+        self.opening = opening
+        self.sky = sky
+        self.policies = dict(policies)
+        self.timeslot = messages.FIRST_TIMESLOT - 1
+        self.digest = ""
+        self.public = views.Public()
+        self.ledgers = {broker: views.Ledger(opening) for broker in scenario.retailers}
+        self.desk = Desk(opening, scenario.retailers)
+        self.censor = Censor()
+        self.scheduled: list[tuple[int, Ticket, Move]] = []
+        self.moves_given = 0
+        self.asleep: list[str] = []
+        """Brokers whose place was handed over."""
+        self.revealed: dict[str, int] = {}
+        """Until which timeslot a broker sees the others' messages."""
+        self.refusals: list[tuple[Ticket, Refusal]] = []
+        """Of the last timeslot."""
+        self.answers = self._mail = Mailbag(())
+        self._appraiser = Appraiser(opening, scenario.server, scenario.last_timeslot)
+        self._edited: dict[str, Mailbag] = {}
+        self._misled: dict[str, tuple[views.Public, views.Ledger]] = {}
+        """The beliefs of brokers whose mail was ever changed."""
+
+    def fork(self) -> Self:
+        policies = [*self.policies.values()]
+        policies += [
+            move.policy
+            for _, _, move in self.scheduled
+            if isinstance(move, Handover) and isinstance(move.policy, Policy)
+        ]
+        memo: dict[int, Any] = {id(policy): policy.fork() for policy in policies}
+        memo[id(self.sky)] = self.sky
+        memo |= {id(offer): offer for offer in self.public.offers.values()}
+        return copy.deepcopy(self, memo)
+
+    def read(self, timeslot: int, letters: Sequence[Letter], edited: Mapping[str, Sequence[Letter]]) -> None:
+        """Takes in a timeslot's true mail, and what some brokers got instead."""
+        for broker in edited.keys() - self._misled.keys():
+            self._misled[broker] = copy.deepcopy((self.public, self.ledgers[broker]))
+        self.timeslot = timeslot
+        self._mail, self._edited = Mailbag(letters), {broker: Mailbag(each) for broker, each in edited.items()}
+        sorted_out: dict[str, list[Letter]] = {broker: [] for broker in ("", *self.ledgers)}
+        for letter in letters:
+            sorted_out[letter.broker].append(letter)
+        self.public.read(timeslot, sorted_out[""])
+        for broker, ledger in self.ledgers.items():
+            ledger.read(timeslot, sorted_out[broker])
+        self._appraiser.read(timeslot, self.ledgers)
+        for broker, beliefs in self._misled.items():
+            for each in beliefs:
+                each.read(timeslot, self._mail_of(broker))
+
+    @property
+    def cash(self) -> dict[str, float]:
+        return {broker: ledger.cash for broker, ledger in self.ledgers.items()}
+
+    @property
+    def books(self) -> Books:
+        return self._appraiser.books(self.timeslot, self.public, self.ledgers)
+
+    def observe(self, broker: str, key: int) -> Observation:
+        sees_all = self.revealed.get(broker, 0) > self.timeslot
+        return self._observe(
+            broker,
+            key=key,
+            refused=tuple(each for ticket, each in self.refusals if ticket.by_policy and ticket.broker == broker),
+            rivals={other: self._observe(other) for other in self.ledgers if sees_all and other != broker},
+        )
+
+    def _observe(self, broker: str, **more: Any) -> Observation:
+        public, ledger = self._misled.get(broker) or (self.public, self.ledgers[broker])
+        return views.observe(broker, self.timeslot, self.opening, public, ledger, self._mail_of(broker), **more)
+
+    def _mail_of(self, broker: str) -> list[Letter]:
+        return self._edited.get(broker, self._mail).of(broker)

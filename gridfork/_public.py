@@ -1,0 +1,65 @@
+"""The public names, which the package loads on first use."""
+
+from gridfork.agents import loader
+from gridfork.branching_env.core.market import Refusal
+from gridfork.branching_env.core.request import Balances
+from gridfork.branching_env.core.result import Result
+from gridfork.branching_env.powertac import game
+from gridfork.branching_env.powertac.interventions import Alter, Delay, Drop, Handover, Intercept, Move, Reveal
+from gridfork.branching_env.powertac.moves import (
+    BalancingOrder,
+    Buy,
+    Control,
+    Expire,
+    Rate,
+    RateUpdate,
+    Regulation,
+    Revoke,
+    Sell,
+    Tariff,
+    Variable,
+)
+from gridfork.branching_env.powertac.observation import Observation, Policy
+from gridfork.branching_env.powertac.scenario import Scenario
+from gridfork.branching_env.powertac.snapshot import Request, Snapshot
+from gridfork.errors import BrokerError, GridforkError, InputError
+from gridfork.spy_broker.gridfork_pb2 import Message
+
+__all__ = [
+    "Alter",
+    "Balances",
+    "BalancingOrder",
+    "BrokerError",
+    "Buy",
+    "Control",
+    "Delay",
+    "Drop",
+    "Expire",
+    "Game",
+    "GridforkError",
+    "Handover",
+    "InputError",
+    "Intercept",
+    "Message",
+    "Move",
+    "Observation",
+    "Policy",
+    "Rate",
+    "RateUpdate",
+    "Refusal",
+    "Regulation",
+    "Request",
+    "Result",
+    "Reveal",
+    "Revoke",
+    "Scenario",
+    "Sell",
+    "Snapshot",
+    "Tariff",
+    "Variable",
+]
+
+
+class Game(game.Game):
+    __doc__ = game.Game.__doc__
+    load_policy = staticmethod(loader.load)

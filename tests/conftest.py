@@ -1,0 +1,69 @@
+"""One warm game on the real server and real CRIU, which most tests share and only ever branch."""
+
+import os
+import time
+
+import jars
+import pytest
+from games import WARM, scenario
+
+import gridfork
+from gridfork.snapshot import engines
+
+
+@pytest.fixture(scope="session", autouse=True)
+def home(tmp_path_factory):
+    with pytest.MonkeyPatch.context() as patch:
+        folder = tmp_path_factory.mktemp("home")
+        patch.setenv("GRIDFORK_HOME", str(folder))
+        yield folder
+
+
+@pytest.fixture(scope="session")
+def criu():
+    """A machine without CRIU skips these tests, except in CI."""
+    if problem := engines.probe("criu"):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"CRIU does not work here: {problem}")
+
+
+@pytest.fixture(scope="session")
+def played(criu):
+    """The shared game, played without a break to its end, and its snapshot at WARM."""
+    with gridfork.Game.start(scenario(), engine="criu") as game:
+        game.run_to(WARM)
+        snapshot = game.snapshot()
+        digests = {}
+        while game.timeslot < game.last_timeslot:
+            game.run(1)
+            digests[game.timeslot] = game.digest
+    with snapshot:
+        yield game, snapshot, digests, time.monotonic()
+
+
+@pytest.fixture(scope="session")
+def snapshot(played):
+    return played[1]
+
+
+@pytest.fixture(scope="session")
+def game_id(played):
+    return played[0].id
+
+
+@pytest.fixture(scope="session")
+def digests(played):
+    """The uninterrupted game's digest at each timeslot after WARM."""
+    return played[2]
+
+
+@pytest.fixture(scope="session")
+def played_at(played):
+    """A moment after the snapshot was made."""
+    return played[3]
+
+
+@pytest.fixture(scope="session")
+def quirky(tmp_path_factory):
+    """A scenario's entry for somebody else's broker: `quirky("crash", at=363)`."""
+    jar = jars.quirky(tmp_path_factory.mktemp("jar"))
+    return lambda quirk, at=0, **more: {"jar": jar, "properties": {"quirk": quirk, "at": at}, **more}

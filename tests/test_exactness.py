@@ -1,0 +1,100 @@
+"""A game is a function of its scenario and inputs, and a branch is that same game."""
+
+import pytest
+from games import WARM, scenario
+
+import gridfork
+from gridfork import Buy, Game, Tariff
+
+
+def test_a_fresh_game_repeats_and_another_seed_does_not(snapshot):
+    with Game.start(scenario(), engine="replay") as again, Game.start(scenario(seed=8), engine="replay") as other:
+        again.run_to(WARM)
+        other.run_to(WARM)
+        assert again.digest == snapshot.digest != other.digest
+        assert again.cash != other.cash
+
+
+def test_a_branch_and_its_own_branch_match_the_uninterrupted_game(snapshot, digests):
+    with snapshot.branch() as branch:
+        for _ in range(72):
+            branch.run(1)
+            assert branch.digest == digests[branch.timeslot]
+        second = branch.snapshot()
+    with second, second.branch() as grandchild:
+        grandchild.run(72)
+        assert grandchild.digest == digests[WARM + 144]
+
+
+def test_an_empty_action_has_no_effect(snapshot):
+    actions = {"nothing": [], "buy": [Buy(delivery=WARM + 3, mwh=20)]}
+    result = snapshot.evaluate(broker="me", actions=actions, horizon=6, trials=2)
+    assert result.actions["nothing"].effect == 0
+    assert result.actions["nothing"].digests == result.baseline.digests
+    assert result.actions["buy"].effect != 0
+
+
+def test_moves_leave_parent_and_siblings_untouched(snapshot, digests):
+    with snapshot.branch() as parent, parent.snapshot() as fork, fork.branch() as moved, fork.branch() as sibling:
+        moved.apply("rival", [Buy(delivery=WARM + 3, mwh=20), Tariff(price=0.05)])
+        for _ in range(12):
+            for game in (moved, parent, sibling):
+                game.run(1)
+        assert parent.digest == sibling.digest == digests[WARM + 12] != moved.digest
+
+
+def test_a_snapshot_holds_the_moves_applied_before_it(snapshot):
+    with snapshot.branch() as game:
+        game.apply("hand", [Buy(delivery=WARM + 5, mwh=3), Buy(delivery=WARM + 5, mwh=4, at=WARM + 2)])
+        with game.snapshot() as fork, fork.branch() as branch:
+            game.run(3)
+            branch.run(3)
+            assert branch.digest == game.digest
+            assert branch.observe("hand").positions[WARM + 5] == pytest.approx(7)
+
+
+class Counter(gridfork.Policy):
+    """Buys more each timeslot, so its memory shows in the game."""
+
+    def __init__(self):
+        self.turns = 0
+
+    def act(self, observation):
+        self.turns += 1
+        return [Buy(delivery=observation.timeslot + 2, mwh=self.turns + observation.rng("size").random())]
+
+
+def test_a_policy_is_part_of_the_snapshot_and_of_the_record(criu):
+    policy = Counter()
+    with Game.start(scenario(brokers={"me": {"policy": "manual"}}), policies={"me": policy}) as game:
+        game.run(3)
+        with game.snapshot() as fork:
+            game.run(3)
+            with fork.branch() as branch:
+                branch.run(3)
+                assert branch.digest == game.digest
+        assert policy.turns == 6
+        policy.turns = 100  # it has learned something that no replay would
+        game.run(2)
+    with Game.open(game.id) as recorded, recorded.at(game.timeslot).branch() as branch:
+        assert branch.observe("me").positions[game.timeslot + 1] > 100
+
+
+def test_a_foreign_brokers_generators_are_seeded(criu, quirky):
+    def bids(game):
+        seen = []
+        game.apply("them", [gridfork.Intercept(function=lambda each: seen.append(each.order.mwh) or each)])
+        game.run(1)
+        return seen
+
+    brokers = {"them": quirky("dice")}
+    with Game.start(scenario(brokers=brokers)) as game, Game.start(scenario(brokers=brokers)) as again:
+        first = bids(game)
+        assert len(set(first[2:])) == 6
+        assert bids(again) == first
+        with game.snapshot() as fork, fork.branch(0) as fresh:
+            fresh.run(1)
+            game.run(1)
+            assert all(one != other for one, other in zip(bids(fresh)[2:], bids(game)[2:], strict=True))
+        again.run(2)
+        assert again.digest == game.digest
