@@ -17,11 +17,15 @@ _ENV = {"LANG": "C.UTF-8", "MALLOC_ARENA_MAX": "1"}
 _JVM = (
     "-XX:-UsePerfData",  # a shared mapping under /tmp, which would tie branches together
     "-XX:+UseSerialGC",
+    "-XX:TieredStopAtLevel=1",  # every branch would redo the second tier's compiling, which costs more than it saves
     "-XX:+ExitOnOutOfMemoryError",
     "-Duser.timezone=UTC",
     f"-Dlog4j.configurationFile={_LOG_CONFIG}",
     "-Dlog4j2.disable.jmx=true",
 )
+# A branch copies the whole young generation as it plays.
+_SERVER_HEAP = ("-Xmn32m", "-Xmx1g")
+_REFERENCE_HEAP = ("-Xmn8m", "-Xmx256m")
 _LOGGING = b"""\
 appender.out.type = Console
 appender.out.name = out
@@ -85,7 +89,7 @@ def _server(
             *(
                 str(java.java),
                 *_JVM,
-                *os.environ.get("GF_S", "-Xmn32m -Xmx1g").split(),
+                *_SERVER_HEAP,
                 f"-javaagent:{java.agent}=server",
                 *options,
             ),
@@ -114,7 +118,7 @@ def _broker(java: Runtime, seed: int, place: str, entrant: Entrant) -> Program:
         argv = (
             str(java.java),
             *options,
-            *os.environ.get("GF_B", "-Xmn8m -Xmx256m").split(),
+            *_REFERENCE_HEAP,
             *main,
             "--config",
             _CONFIG,

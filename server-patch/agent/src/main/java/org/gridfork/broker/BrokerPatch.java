@@ -7,6 +7,7 @@ import static org.gridfork.patch.Edits.replace;
 
 import java.util.Random;
 import org.gridfork.patch.Patcher;
+import org.gridfork.patch.QuietLogs;
 
 /** What changes in a broker built on broker-core 1.7 to 1.9. */
 public final class BrokerPatch {
@@ -35,6 +36,8 @@ public final class BrokerPatch {
           after("<init>", GENERATORS + "made"),
           after("<init>()", GENERATORS + "madeUnseeded"));
     }
+    patcher.edit(CORE, QuietLogs::edit);
+    patcher.edit("org.powertac.common.", QuietLogs::edit);
     Generators.start();
   }
 }

@@ -49,11 +49,7 @@ public final class Edits implements Opcodes {
     return node -> {
       for (MethodNode method : methods(node, name)) {
         Type result = Type.getReturnType(method.desc);
-        InsnList code = call(method, hook, Type.getArgumentCount(method.desc), result);
-        if (result.getSort() >= Type.ARRAY) {
-          code.add(new TypeInsnNode(CHECKCAST, result.getInternalName()));
-        }
-        setBody(method, code);
+        setBody(method, call(method, hook, Type.getArgumentCount(method.desc), result));
       }
     };
   }
@@ -100,7 +96,7 @@ public final class Edits implements Opcodes {
     };
   }
 
-  /** The class's calls of an instance method go to the hook, with the receiver and arguments. */
+  /** The class's calls of a method go to the hook, with any receiver and the arguments. */
   public static Consumer<ClassNode> redirect(String callee, String hook) {
     return node -> {
       boolean found = false;
@@ -109,11 +105,14 @@ public final class Edits implements Opcodes {
           if (each instanceof MethodInsnNode && ((MethodInsnNode) each).name.equals(callee)) {
             String desc = ((MethodInsnNode) each).desc;
             List<Type> types = new ArrayList<>();
-            types.add(OBJECT);
+            if (each.getOpcode() != INVOKESTATIC) {
+              types.add(OBJECT);
+            }
             for (Type type : Type.getArgumentTypes(desc)) {
               types.add(erase(type));
             }
-            method.instructions.set(each, invoke(hook, types, Type.getReturnType(desc)));
+            method.instructions.insert(each, invoke(hook, types, Type.getReturnType(desc)));
+            method.instructions.remove(each);
             found = true;
           }
         }
@@ -190,11 +189,17 @@ public final class Edits implements Opcodes {
     return code;
   }
 
-  private static MethodInsnNode invoke(String hook, List<Type> types, Type result) {
+  private static InsnList invoke(String hook, List<Type> types, Type result) {
     int dot = hook.lastIndexOf('.');
     String desc = Type.getMethodDescriptor(erase(result), types.toArray(new Type[0]));
-    return new MethodInsnNode(
-        INVOKESTATIC, hook.substring(0, dot).replace('.', '/'), hook.substring(dot + 1), desc);
+    InsnList code = new InsnList();
+    code.add(
+        new MethodInsnNode(
+            INVOKESTATIC, hook.substring(0, dot).replace('.', '/'), hook.substring(dot + 1), desc));
+    if (result.getSort() >= Type.ARRAY) {
+      code.add(new TypeInsnNode(CHECKCAST, result.getInternalName()));
+    }
+    return code;
   }
 
   private static InsnList callFromJdk(Class<?> hook) {

@@ -4,16 +4,16 @@ import java.lang.reflect.Field;
 import java.util.ArrayList;
 import java.util.List;
 import org.gridfork.patch.Reflect;
+import org.powertac.auctioneer.AuctionService;
 import org.powertac.common.Broker;
 import org.powertac.common.Order;
+import org.powertac.common.spring.SpringApplicationContext;
 import org.powertac.server.BrokerProxyService;
-import org.powertac.server.MessageRouter;
 
 /** Collects what the server sends during a timeslot, in place of sending it at once. */
 public final class Post {
   private static final Field DEFERRING =
       Reflect.field(BrokerProxyService.class, "deferredBroadcast");
-  private static final Field ROUTER = Reflect.field(BrokerProxyService.class, "router");
 
   static final Digest DIGEST = new Digest();
 
@@ -28,7 +28,16 @@ public final class Post {
 
   static boolean wholesale;
 
+  private static AuctionService auction;
+
   private Post() {}
+
+  private static AuctionService auction() {
+    if (auction == null) {
+      auction = SpringApplicationContext.getBeanByType(AuctionService.class);
+    }
+    return auction;
+  }
 
   public static void send(Object proxy, Object recipient, Object message) {
     Broker broker = (Broker) recipient;
@@ -57,7 +66,8 @@ public final class Post {
       if (wholesale) {
         OFFERS.add(new Letter(order, sender));
       }
-      ((MessageRouter) Reflect.get(proxy, ROUTER)).route(order);
+      auction()
+          .handleMessage(order); // the router would find it by reflection, for each of many asks
     } else {
       HELD.add(message);
     }

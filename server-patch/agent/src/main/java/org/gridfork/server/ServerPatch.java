@@ -10,6 +10,7 @@ import static org.gridfork.patch.Edits.replace;
 
 import java.util.List;
 import org.gridfork.patch.Patcher;
+import org.gridfork.patch.QuietLogs;
 
 /** Everything that changes in the Power TAC server. None of it changes a rule of the game. */
 public final class ServerPatch {
@@ -143,13 +144,17 @@ public final class ServerPatch {
   }
 
   private static void hotPaths() {
-    String tables = HOOKS + "RangeTables.";
+    String tables = HOOKS + "Parsed.";
     patcher.edit(
         FACTORED + "CapacityStructure",
         replace("getTemperatureFactor", tables + "temperature"),
         replace("getWindspeedFactor", tables + "windSpeed"),
         replace("getWindDirectionFactor", tables + "windDirection"),
         replace("getCloudCoverFactor", tables + "cloudCover"),
-        replace("getBenchmarkRate", tables + "benchmarkRate"));
+        replace("getBenchmarkRate", tables + "benchmarkRate"),
+        replace("getElasticity(", tables + "elasticity"),
+        redirect("split", tables + "range"),
+        redirect("parseDouble", tables + "number"));
+    patcher.edit("org.powertac.", QuietLogs::edit);
   }
 }
