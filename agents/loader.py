@@ -2,6 +2,8 @@
 
 import pkgutil
 import sys
+from importlib.machinery import PathFinder
+from importlib.util import find_spec
 from pathlib import Path
 
 from gridfork.agents.simple import Simple
@@ -21,10 +23,22 @@ def load(name: str, folder: Path) -> Policy:
         raise InputError(f"{quoted(name)} is unknown; {suggestion(name, [*BUILT_IN, MANUAL])}")
     if str(folder) not in sys.path:
         sys.path.append(str(folder))
+    _check_not_hidden(name.partition(":")[0].partition(".")[0], folder)
     try:
-        policy = pkgutil.resolve_name(name)()
+        kind = pkgutil.resolve_name(name)
+        policy = kind() if isinstance(kind, type) and issubclass(kind, Policy) else None
     except Exception as error:  # importing runs the user's code, which may raise anything
         raise InputError(f"cannot make {quoted(name)}: {error!r}") from error
-    if not isinstance(policy, Policy):
+    if policy is None:
         raise InputError(f"{quoted(name)} is not a subclass of gridfork.Policy")
     return policy
+
+
+def _check_not_hidden(module: str, folder: Path) -> None:
+    """A process has one module of a name, so another scenario's, or an installed one, would play instead."""
+    mine = PathFinder.find_spec(module, [str(folder)]) if module.isidentifier() else None
+    if mine and mine.origin:
+        loaded = sys.modules.get(module)
+        origin = getattr(loaded, "__file__", "") if loaded else getattr(find_spec(module), "origin", "")
+        if Path(origin or "").resolve() != Path(mine.origin).resolve():
+            raise InputError(f"{mine.origin} is hidden by another module named {quoted(module)}; rename it")

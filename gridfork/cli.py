@@ -2,6 +2,7 @@
 
 import signal
 import sys
+import traceback
 from dataclasses import asdict
 from enum import StrEnum
 from pathlib import Path
@@ -11,9 +12,11 @@ from typing import Annotated
 import typer
 
 from gridfork import terminal
-from gridfork.errors import GridforkError, InputError
+from gridfork.errors import BrokerError, CapacityError, GridforkError, InputError
 
 DEFAULT_PORT = 8000
+
+_FRAMES = 3
 
 
 class Engine(StrEnum):
@@ -48,6 +51,8 @@ def main() -> None:
         app(prog_name="gridfork")
     except (GridforkError, OSError) as error:
         terminal.note(f"error: {error}", "red")
+        if isinstance(error, BrokerError) and error.__cause__:  # Where a user's policy raised.
+            terminal.note("".join(traceback.format_tb(error.__cause__.__traceback__)[1:][-_FRAMES:]).rstrip())
         sys.exit(2 if isinstance(error, InputError) else 1)
 
 
@@ -73,12 +78,12 @@ def setup(as_json: JsonOption = False) -> None:
 def doctor(as_json: JsonOption = False) -> None:
     """Say what works here, and how to mend what does not.
 
-    Exits 1 where no game can be played. Without CRIU, games still play on the replay engine.
+    Exits 1 where no game can be played. Without CRIU and Docker, games still play on the replay engine.
     """
-    from gridfork.doctor import diagnose
+    from gridfork.doctor import OPTIONAL, diagnose
 
     checks = diagnose()
-    playable = all(check.ok for check in checks if check.name != "CRIU")
+    playable = all(check.ok for check in checks if check.name not in OPTIONAL)
     if as_json:
         terminal.print_json({"playable": playable, "checks": [asdict(check) for check in checks]})
     else:
@@ -125,7 +130,10 @@ def play(
             terminal.note(f"Game {game.id}, on the {game.engine} engine: {game.engine_reason}")
             game.run_to(stop, progress=stage("Playing"))
             if stop < game.last_timeslot and game.freezes:
-                game.snapshot()  # The next evaluation, or resumption, need not replay.
+                try:
+                    game.snapshot().close()  # The next evaluation, or resumption, need not replay.
+                except CapacityError as error:
+                    terminal.note(f"The game is recorded, but without a snapshot: {error}", "yellow")
             fields = {
                 "game": game.id,
                 "timeslot": game.timeslot,
@@ -203,7 +211,7 @@ def bench(
 
 @games.callback(invoke_without_command=True)
 def list_games(context: typer.Context, as_json: JsonOption = False) -> None:
-    """List recorded games, or show, pin, unpin or delete one."""
+    """List recorded games, or show, check, pin, unpin or delete one."""
     context.obj = as_json  # `games --json show GAME` means the same as `games show GAME --json`.
     if context.invoked_subcommand is None:
         from gridfork import operations, tables
@@ -221,6 +229,18 @@ def show(context: typer.Context, game: GameArgument, as_json: JsonOption = False
     from gridfork import operations, tables
 
     (terminal.print_json if as_json or context.obj else tables.print_game)(operations.show_game(game))
+
+
+@games.command()
+def check(
+    context: typer.Context, game: GameArgument, engine: EngineOption = Engine.auto, as_json: JsonOption = False
+) -> None:
+    """Play a game again from its start, and fail where it departs from its record."""
+    from gridfork import Game
+
+    with terminal.working() as stage, Game.open(game, engine=engine.value) as recorded:
+        recorded.verify(stage("Replaying"))
+    _confirm(game, "repeatable", True, as_json or context.obj)
 
 
 @games.command()

@@ -44,6 +44,10 @@ def print_game(fields: Mapping[str, Any]) -> None:
     if "snapshots" in fields:
         say(f"Created: {fields['created']}")
         say(f"Snapshots: {', '.join(map(str, fields['snapshots'])) or 'none'}")
+        if fields["spared"]:
+            say(f"Not evicted: {', '.join(map(str, fields['spared']))}")
+        if fields["unrepeatable"]:
+            say("It does not repeat, and is served from its snapshots.", "yellow")
         say(f"Size: {_size(fields)}")
     richest = sorted(fields["cash"].items(), key=lambda item: -item[1])
     print_table(["Broker", "Cash"], [(broker, f"{cash:,.2f}") for broker, cash in richest], right=[1])

@@ -1,8 +1,7 @@
 """A Power TAC game that can be played, snapshotted and branched."""
 
-import operator
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Any, Self
 
@@ -15,11 +14,11 @@ from gridfork.branching_env.powertac.interventions import MOVES, Move
 from gridfork.branching_env.powertac.observation import Observation, Policy
 from gridfork.branching_env.powertac.scenario import Scenario
 from gridfork.branching_env.powertac.session import Session
-from gridfork.branching_env.powertac.snapshot import Request, Snapshot, check_action
+from gridfork.branching_env.powertac.snapshot import Request, Snapshot, check_action, whole
 from gridfork.branching_env.powertac.stage import Stage
 from gridfork.branching_env.powertac.state import State
 from gridfork.branching_env.powertac.valuation import Books
-from gridfork.errors import InputError
+from gridfork.errors import CapacityError, InputError
 
 
 class Game:
@@ -51,14 +50,13 @@ class Game:
         """Starts and records a new game, which then stands at timeslot 360. `policies` play in place of seats' own."""
         scenario = scenario if isinstance(scenario, Scenario) else Scenario.load(scenario)
         stage = Stage.create(scenario, engine, cls.load_policy, policies or {})
-        try:
+        with ExitStack() as stack:
+            stack.callback(stage.record.delete)
             session, entry = Session.start(stage, stage.policies() | dict(policies or {}), None)
-        except BaseException:
-            stage.record.delete()
-            raise
-        game = cls(stage, History(), session)
-        with game._guarded():
+            stack.callback(session.close)
+            game = cls(stage, History(), session)
             game._commit(entry)
+            stack.pop_all()
         return game
 
     @classmethod
@@ -138,12 +136,13 @@ class Game:
         self._inputs = Inputs(self._inputs.trial, (*self._inputs.moves, *((broker, move) for move in parsed)))
 
     def run(self, timeslots: int, progress: Progress | None = None) -> None:
-        self.run_to(self.timeslot + _whole("timeslots", timeslots), progress)
+        self.run_to(self.timeslot + whole("timeslots", timeslots), progress)
 
     def run_to(self, timeslot: int, progress: Progress | None = None) -> None:
         start = self.timeslot
         _check_timeslot(timeslot, start, self.last_timeslot)
         if timeslot > start and self._origin is None:
+            self._check_open()
             self._stage.record.claim(start - self._history.first + 1)
         while self.timeslot < timeslot:
             with self._guarded():
@@ -165,24 +164,25 @@ class Game:
         """The game as it stands, with the moves applied since its last timeslot. The game can go on."""
         if self._session is None and self._origin is None:
             return self._recall(self._history.until(self.timeslot), self._inputs, None)
-        session = self._live()
-        history = self._history.until(self.timeslot)
-        return Snapshot.of(type(self), self._stage, history, self._inputs, session, store=self._origin is None)
+        return self._capture(self._live(), self._inputs)
 
     def at(self, timeslot: int, progress: Progress | None = None) -> Snapshot:
         """The game as it stood at a timeslot, before any moves were applied there."""
         _check_timeslot(timeslot, self._history.first, self.timeslot)
-        history = self._history.until(timeslot)
         inputs = Inputs(self._inputs.trial if timeslot == self.timeslot else self._history[timeslot + 1].inputs.trial)
         if timeslot == self.timeslot and self._session:
-            return Snapshot.of(type(self), self._stage, history, inputs, self._session, store=self._origin is None)
-        return self._recall(history, inputs, progress)
+            return self._capture(self._session, inputs)
+        return self._recall(self._history.until(timeslot), inputs, progress)
 
     def check(self, request: Request) -> None:
         """Raises the InputError that evaluating would, without first rebuilding the timeslot."""
         timeslot = self.timeslot if request.timeslot is None else request.timeslot
         _check_timeslot(timeslot, self._history.first, self.timeslot)
         check_request(Snapshot(type(self), self._stage, self._history.until(timeslot), Inputs()), request)
+
+    def verify(self, progress: Progress | None = None) -> None:
+        """Plays the game again from its start. Raises RecordError, naming the broker, where it departs."""
+        rebuild.rebuild(self._stage, self._history, progress, policies={}).close()
 
     def close(self) -> None:
         self._closed = True
@@ -208,6 +208,16 @@ class Game:
         game._first_move += len(inputs.moves)
         return game
 
+    def _capture(self, session: Session, inputs: Inputs) -> Snapshot:
+        history = self._history.until(self.timeslot)
+        try:
+            return Snapshot.of(type(self), self._stage, history, inputs, session, store=self._origin is None)
+        except CapacityError:
+            raise
+        except BaseException:  # a freeze that broke off may have left the processes in any state
+            self._drop_session()
+            raise
+
     def _recall(self, history: History, inputs: Inputs, progress: Progress | None) -> Snapshot:
         return Snapshot.recalled(type(self), self._stage, history, inputs, progress, store=self._origin is None)
 
@@ -215,9 +225,12 @@ class Game:
     def _state(self) -> State:
         return self._live().state
 
-    def _live(self, progress: Progress | None = None) -> Session:
+    def _check_open(self) -> None:
         if self._closed:
             raise InputError(f"{self!r} is closed")
+
+    def _live(self, progress: Progress | None = None) -> Session:
+        self._check_open()
         if self._session is None:
             self._session = rebuild.rebuild(self._stage, self._history, progress)
             if self._origin is None and not self._refused:
@@ -247,13 +260,6 @@ class Game:
             session.close()
 
 
-def _whole(field: str, value: int) -> int:
-    try:
-        return operator.index(value)
-    except TypeError:
-        raise InputError(f"{field}: should be a whole number, not {value!r}") from None
-
-
 def _check_timeslot(timeslot: int, first: int, last: int) -> None:
-    if not first <= _whole("timeslot", timeslot) <= last:
+    if not first <= whole("timeslot", timeslot) <= last:
         raise InputError(f"timeslot: should be from {first} to {last}, not {timeslot}")

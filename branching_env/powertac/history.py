@@ -74,10 +74,17 @@ class History:
     def timeslot(self) -> int:
         return FIRST_TIMESLOT + len(self._entries) - 1
 
+    def is_recorded(self, timeslot: int) -> bool:
+        """Whether this timeslot is the record's, and not a branch's own."""
+        return timeslot <= self.timeslot and isinstance(self._entries[timeslot - FIRST_TIMESLOT], bytes)
+
     def __getitem__(self, timeslot: int) -> Entry:
         entry = self._entries[timeslot - FIRST_TIMESLOT]
         try:
-            return Entry.from_line(entry) if isinstance(entry, bytes) else entry
+            entry = Entry.from_line(entry) if isinstance(entry, bytes) else entry
+            if entry.timeslot != timeslot:
+                raise ValueError(f"its line is that of timeslot {entry.timeslot}")
+            return entry
         except (ValueError, KeyError, TypeError) as error:
             raise RecordError(f"the record of timeslot {timeslot} is damaged: {error}") from None
 

@@ -19,17 +19,17 @@ _log = logging.getLogger("gridfork")
 
 def stored(stage: Stage, history: History, timeslot: int) -> tuple[cache.Lease, State] | None:
     """The stored snapshot of exactly this timeslot, if it is on this history and can be used."""
-    if not stage.engine.freezes or (stage.substituted and not stage.record.unrepeatable):
+    # A branch's moves that are not yet due leave its digest as it was, so an equal digest is not enough.
+    if not (stage.engine.freezes and history.is_recorded(timeslot)):
+        return None
+    if stage.substituted and not stage.record.unrepeatable:
         return None
     lease = cache.find(stage.record, stage.stamp, timeslot)
     if lease is None:
         return None
     stage.policies()  # makes the modules of the pickled policies importable
     state = session.load_state(lease.folder)
-    if state is None:
-        lease.discard()
-        return None
-    if state.digest != history[timeslot].digest:
+    if state is None or state.digest != history[timeslot].digest:
         lease.release()
         return None
     if stage.substituted:
@@ -41,22 +41,25 @@ def rebuild(
     stage: Stage, history: History, progress: Progress | None = None, policies: Mapping[str, Policy] | None = None
 ) -> Session:
     """A session at the history's last timeslot. With `policies` it starts over, with those in the seats."""
-    with ExitStack() as stack:
-        live = _nearest(stage, history) if policies is None else None
-        if live is None:
-            seats = stage.policies() if policies is None else policies
-            live, _ = Session.start(stage, seats, history[history.first])
-        stack.callback(live.close)
-        start = live.state.timeslot
-        for timeslot in range(start + 1, history.timeslot + 1):
-            try:
+    try:
+        with ExitStack() as stack:
+            live = _nearest(stage, history) if policies is None else None
+            from_start = live is None
+            if live is None:
+                seats = stage.policies() if policies is None else policies
+                live, _ = Session.start(stage, seats, history[history.first])
+            stack.callback(live.close)
+            start = live.state.timeslot
+            for timeslot in range(start + 1, history.timeslot + 1):
                 live.replay(history[timeslot])
-            except RecordError as error:
-                kept = ", ".join(map(str, cache.timeslots(stage.record, stage.stamp))) or "none"
-                raise RecordError(f"{error} (timeslots with a snapshot: {kept})") from None
-            if progress:
-                progress(timeslot - start, history.timeslot - start)
-        stack.pop_all()
+                if progress:
+                    progress(timeslot - start, history.timeslot - start)
+            if from_start and history.is_recorded(history.timeslot):
+                cache.prove(stage.record, history.timeslot)
+            stack.pop_all()
+    except RecordError as error:
+        kept = ", ".join(map(str, cache.timeslots(stage.record, stage.stamp))) or "none"
+        raise RecordError(f"{error} (timeslots with a snapshot: {kept})") from None
     return live
 
 
@@ -68,8 +71,9 @@ def _nearest(stage: Stage, history: History) -> Session | None:
             try:
                 return Session.restore(stage, lease.folder, state)
             except (EngineError, ServerError) as error:
-                _log.info("The snapshot of timeslot %d is rebuilt: %s", timeslot, str(error).splitlines()[0])
-                lease.discard()
+                _log.info("The snapshot of timeslot %d does not restore: %s", timeslot, str(error).splitlines()[0])
+                if lease.replaceable:
+                    lease.discard()
             finally:
                 lease.release()
     return None

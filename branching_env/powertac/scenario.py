@@ -1,5 +1,6 @@
 """What a game starts from."""
 
+import os
 import re
 import tomllib
 from collections.abc import Iterator, Mapping
@@ -122,6 +123,11 @@ class Scenario(Record):
     def has_images(self) -> bool:
         return any(each.image for each in self.brokers.values())
 
+    @property
+    def has_foreign_brokers(self) -> bool:
+        """Whether some broker is a program that may not repeat."""
+        return any(each.jar or each.image for each in self.brokers.values())
+
     def entrants(self, jars: Mapping[str, Path]) -> list[Entrant]:
         return [
             Entrant(
@@ -132,7 +138,13 @@ class Scenario(Record):
 
     def file(self, field: str, path: Path) -> Path:
         """The file that a field names, which must exist."""
-        found = self.folder / path.expanduser()
-        if not found.is_file():
+        found = self.folder / os.path.expanduser(path)  # noqa: PTH111  (pathlib's raises for an unknown user)
+        if not os.path.isfile(found):  # noqa: PTH113  (and for a name that is too long)
             raise InputError(f"{field}: there is no file {found}")
         return found
+
+    def read(self, field: str, path: Path) -> bytes:
+        try:
+            return self.file(field, path).read_bytes()
+        except OSError as error:
+            raise InputError(f"{field}: cannot read {error.filename}: {error.strerror}") from None

@@ -1,8 +1,8 @@
 """A game's running processes, with the Python state that goes with them."""
 
 import pickle
-from collections.abc import Mapping
-from contextlib import ExitStack
+from collections.abc import Iterator, Mapping
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 from typing import Self
 
@@ -13,6 +13,7 @@ from gridfork.branching_env.powertac.observation import Policy
 from gridfork.branching_env.powertac.opening import Opening
 from gridfork.branching_env.powertac.stage import Stage
 from gridfork.branching_env.powertac.state import State
+from gridfork.branching_env.store import cache, disk
 from gridfork.errors import EngineError, RecordError
 from gridfork.spy_broker import messages
 from gridfork.spy_broker.client import Spy
@@ -36,7 +37,9 @@ class Session:
         step = turn.new_step(scenario, None, messages.FIRST_TIMESLOT, outlook)
         step.types.extend(messages.TYPES)
         with ExitStack() as stack:
-            spy = Spy(stage.engine.start(stage.plan()), stage.entrants)
+            plan = stage.plan()
+            with _room("start the game"):
+                spy = Spy(stage.engine.start(plan), stage.entrants)
             stack.callback(spy.close)
             spy.await_start()
             reply = spy.advance(step)
@@ -53,7 +56,8 @@ class Session:
     def restore(cls, stage: Stage, folder: Path, state: State) -> Self:
         """Raises EngineError unless the copy answers with the state's digest."""
         with ExitStack() as stack:
-            spy = Spy(stage.engine.restore(folder / _GROUP), stage.entrants)
+            with _room("restore a snapshot"):
+                spy = Spy(stage.engine.restore(folder / _GROUP), stage.entrants)
             stack.callback(spy.close)
             if spy.look().digest != state.digest:
                 raise EngineError(f"the snapshot in {folder} holds another game")
@@ -96,8 +100,18 @@ def load_state(folder: Path) -> State | None:
     return state
 
 
+@contextmanager
+def _room(task: str) -> Iterator[None]:
+    if disk.free_bytes() < disk.LEAST_BYTES:
+        cache.evict()
+        disk.check_room(task)
+    with disk.writing(task):
+        yield
+
+
 def _compare(stage: Stage, played: Entry, recorded: Entry | None) -> None:
-    if recorded is None or played.digest == recorded.digest:
+    # The answers are still held, so the digest would show a change in them only a timeslot later.
+    if recorded is None or (played.digest, played.answers) == (recorded.digest, recorded.answers):
         return
     stage.record.mark_unrepeatable()
     names = [name for name, answers in recorded.answers.items() if played.answers.get(name) != answers]
@@ -109,5 +123,5 @@ def _compare(stage: Stage, played: Entry, recorded: Entry | None) -> None:
     )
     raise RecordError(
         f"game {stage.record.game} does not repeat at timeslot {recorded.timeslot}: {cause}. "
-        "Its snapshots are now kept for good, and only they can be branched"
+        "Its snapshots are now kept for good, and it is served from them"
     )

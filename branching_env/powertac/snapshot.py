@@ -17,14 +17,21 @@ from gridfork.branching_env.powertac.scenario import MANUAL
 from gridfork.branching_env.powertac.session import Session
 from gridfork.branching_env.powertac.stage import Stage
 from gridfork.branching_env.powertac.state import State
-from gridfork.branching_env.store import cache
-from gridfork.errors import EngineError, InputError, ServerError
+from gridfork.branching_env.store import cache, disk
+from gridfork.errors import CapacityError, EngineError, InputError, ServerError
 from gridfork.spy_broker import keys
 
 if TYPE_CHECKING:
     from gridfork.branching_env.powertac.game import Game
 
 Request = core.Request[Move]
+
+
+def whole(field: str, value: int) -> int:
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise InputError(f"{field}: should be a whole number, not {value!r}") from None
 
 
 def check_action(stage: Stage, moves: Sequence[Move], now: int, until: int) -> None:
@@ -56,7 +63,7 @@ class Snapshot:
         cls, kind: "type[Game]", stage: Stage, history: History, inputs: Inputs, live: Session, *, store: bool
     ) -> Self:
         snapshot = cls(kind, stage, history, inputs, store=store)
-        snapshot._capture(live)
+        snapshot._capture(live, proven=not stage.scenario.has_foreign_brokers)
         return snapshot
 
     @classmethod
@@ -134,7 +141,7 @@ class Snapshot:
         if trial is not None:
             # From the present future's key, so that no trial is the future that the game is on.
             present = turn.future_key(self._stage.scenario, inputs.trial)
-            inputs = Inputs(keys.key(present, "trial", self.timeslot, operator.index(trial)), inputs.moves)
+            inputs = Inputs(keys.key(present, "trial", self.timeslot, whole("trial", trial)), inputs.moves)
         history = self._history.until(self.timeslot)
         live = self._restore() if self._stage.engine.freezes else self._replay()
         return self._kind._branch(self, self._stage, history, live, inputs, frugal)
@@ -149,11 +156,10 @@ class Snapshot:
 
     def _files(self, damaged: cache.Lease | None = None) -> tuple[cache.Lease, State]:
         with self._lock:
-            if damaged and damaged is self._lease:
-                damaged.discard()
-                self._lease = None
             if self._lease is None:
                 self._recall(None)
+            elif self._lease is damaged:
+                self._replay_into_files(None, damaged)
             assert self._lease and self._state
             return self._lease, self._state
 
@@ -168,30 +174,51 @@ class Snapshot:
 
     def _recall(self, progress: Progress | None) -> None:
         """Gets the files from the store or by replaying. Policies that were captured alive stay as they were."""
-        known = self._state
         if found := rebuild.stored(self._stage, self._history, self.timeslot) if self._store else None:
-            self._lease, self._state = found
+            self._lease, self._state = found[0], self._state or found[1]
         else:
-            with closing(rebuild.rebuild(self._stage, self._history, progress)) as live:
-                self._capture(live)
-        self._state = known or self._state
+            self._replay_into_files(progress, None)
 
-    def _capture(self, live: Session) -> None:
+    def _replay_into_files(self, progress: Progress | None, damaged: cache.Lease | None) -> None:
+        """A damaged snapshot goes only once its timeslot lives again: the fault may pass, and the game not repeat."""
+        known = self._state
+        with closing(rebuild.rebuild(self._stage, self._history, progress)) as live:
+            if damaged:
+                self._lease = None
+                damaged.discard()
+            try:
+                self._capture(live, proven=damaged is None or not self._stage.scenario.has_foreign_brokers)
+            finally:
+                self._state = known or self._state
+
+    def _capture(self, live: Session, *, proven: bool) -> None:
         stage = self._stage
         self._state = live.state.fork()
         if not stage.engine.freezes:
             return
-        self._lease = cache.find(stage.record, stage.stamp, self.timeslot) if self._store else None
-        if self._lease is None:
-            with ExitStack() as stack:
-                lease = cache.scratch()
-                stack.callback(lease.release)
-                live.freeze(lease.folder)
-                if self._store and not stage.substituted and session.save_state(self._state, lease.folder):
-                    self._lease = cache.keep(lease, stage.record, stage.stamp, self.timeslot)
-                else:
-                    self._lease = lease
-                    stack.pop_all()
+        if self._store and not stage.substituted:
+            if found := rebuild.stored(stage, self._history, self.timeslot):
+                self._lease = found[0]
+                return
+            if unusable := cache.find(stage.record, stage.stamp, self.timeslot):
+                unusable.discard()
+        try:
+            self._lease = self._freeze(live, self._state, proven)
+        except CapacityError:
+            if not cache.evict():
+                raise
+            self._lease = self._freeze(live, self._state, proven)
+
+    def _freeze(self, live: Session, state: State, proven: bool) -> cache.Lease:
+        stage = self._stage
+        with disk.writing("make a snapshot"), ExitStack() as stack:
+            lease = cache.scratch()
+            stack.callback(lease.release)
+            live.freeze(lease.folder)
+            if self._store and not stage.substituted and session.save_state(state, lease.folder):
+                lease = cache.keep(lease, stage.record, stage.stamp, self.timeslot, proven=proven)
+            stack.pop_all()
+        return lease
 
 
 class _Frugal:

@@ -2,6 +2,7 @@
 
 import functools
 import hashlib
+import io
 import zipfile
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
@@ -10,9 +11,11 @@ from typing import Self
 
 from gridfork.branching_env.core.evaluate import check_broker
 from gridfork.branching_env.core.validation import parse, quoted
+from gridfork.branching_env.powertac import settings
 from gridfork.branching_env.powertac.history import load_code, save_code
 from gridfork.branching_env.powertac.observation import Policy
 from gridfork.branching_env.powertac.scenario import MANUAL, Scenario
+from gridfork.branching_env.store import cache
 from gridfork.branching_env.store.record import Record
 from gridfork.errors import InputError, RecordError
 from gridfork.snapshot import engines
@@ -45,18 +48,20 @@ class Stage:
     @classmethod
     def create(cls, scenario: Scenario, engine_name: str, loader: Loader, policies: Mapping[str, Policy]) -> Self:
         """Checks all that can be checked, then makes a record that holds a copy of each file."""
+        cache.budget_bytes()
         given = _forks(scenario, policies)
         _named_policies(scenario, loader, given)
         files = {_jar(scenario, name): _read_jar(scenario, name) for name, each in scenario.brokers.items() if each.jar}
-        weather_file = scenario.weather and scenario.file("weather", scenario.weather)
-        boot_file = scenario.boot and scenario.file("boot", scenario.boot)
+        if scenario.weather:
+            files[_WEATHER] = scenario.read("weather", scenario.weather)
+        if scenario.boot:
+            files[launch.BOOT_FILE] = scenario.read("boot", scenario.boot)
+            boot.start_ms(files[launch.BOOT_FILE])
         engine = engines.choose(engine_name, images=scenario.has_images).engine
-        files[launch.BOOT_FILE] = (
-            boot_file.read_bytes() if boot_file else boot.record(engine, scenario.server, weather_file)
-        )
-        boot.start_ms(files[launch.BOOT_FILE])
-        if weather_file:
-            files[_WEATHER] = weather_file.read_bytes()
+        settings.check(engine, scenario.server)
+        if not scenario.boot:
+            weather_file = scenario.weather and scenario.file("weather", scenario.weather)
+            files[launch.BOOT_FILE] = boot.record(engine, scenario.server, weather_file)
         header = {
             **RULES,
             "scenario": scenario.model_dump(mode="json"),
@@ -67,10 +72,12 @@ class Stage:
 
     @classmethod
     def open(cls, game: str, engine_name: str, loader: Loader, policies: Mapping[str, Policy]) -> Self:
+        cache.budget_bytes()
         record = Record.open(game)
-        if any(record.header[name] != value for name, value in RULES.items()):
-            raise RecordError(f"game {game} was played under rules that this release lacks: upgrade Gridfork")
-        scenario = parse(Scenario, record.header["scenario"], "scenario")
+        with record.parsing("header"):
+            if any(record.header[name] != value for name, value in RULES.items()):
+                raise RecordError(f"game {game} was played under rules that this release lacks: upgrade Gridfork")
+            scenario = parse(Scenario, record.header["scenario"], "scenario")
         return cls(scenario, record, engine_name, loader, _forks(scenario, policies), substituted=bool(policies))
 
     @functools.cached_property
@@ -124,7 +131,7 @@ class Stage:
         return self.loader(name, self.scenario.folder)
 
     def _boot(self) -> bytes:
-        return (self.record.folder / launch.BOOT_FILE).read_bytes()
+        return self.record.file(launch.BOOT_FILE)
 
 
 def _forks(scenario: Scenario, policies: Mapping[str, Policy]) -> dict[str, Policy]:
@@ -134,7 +141,14 @@ def _forks(scenario: Scenario, policies: Mapping[str, Policy]) -> dict[str, Poli
             raise InputError(f"policies: {quoted(name)} is a Java broker; make it a seat, or use a Handover move")
         if not isinstance(policy, Policy):
             raise InputError(f"policies[{quoted(name)}]: should be an instance of gridfork.Policy, not {policy!r}")
-    return {name: policy.fork() for name, policy in policies.items()}
+    return {name: _fork(name, policy) for name, policy in policies.items()}
+
+
+def _fork(name: str, policy: Policy) -> Policy:
+    try:
+        return policy.fork()
+    except Exception as error:  # copying runs the user's code, which may raise anything
+        raise InputError(f"policies[{quoted(name)}]: cannot be copied, so override its fork(): {error!r}") from error
 
 
 def _named_policies(scenario: Scenario, loader: Loader, known: Mapping[str, Policy]) -> dict[str, Policy]:
@@ -154,7 +168,8 @@ def _jar(scenario: Scenario, broker: str) -> str:
 
 def _read_jar(scenario: Scenario, broker: str) -> bytes:
     field = f"brokers[{quoted(broker)}].jar"
-    path = scenario.file(field, scenario.brokers[broker].jar or Path())
-    if not zipfile.is_zipfile(path):
+    path = scenario.brokers[broker].jar or Path()
+    content = scenario.read(field, path)
+    if not zipfile.is_zipfile(io.BytesIO(content)):
         raise InputError(f"{field}: {path} is not a jar")
-    return path.read_bytes()
+    return content

@@ -5,9 +5,9 @@ import logging
 from dataclasses import dataclass
 from datetime import datetime
 
-from gridfork.branching_env.store import cache
-from gridfork.branching_env.store.record import Record, games_folder
-from gridfork.errors import GridforkError, RecordError, UnknownGameError
+from gridfork.branching_env.store import cache, disk
+from gridfork.branching_env.store.record import Record, tidy
+from gridfork.errors import GridforkError, UnknownGameError
 
 
 @dataclass(frozen=True)
@@ -20,15 +20,19 @@ class GameInfo:
     cash: dict[str, float]
     brokers: tuple[str, ...]
     snapshots: tuple[int, ...]
+    spared: tuple[int, ...]
+    """The snapshots that are not evicted: pinned, or not known to be replaceable."""
     size_bytes: int
     pinned: bool
-    """Whether its snapshots are spared from eviction: by choice, or because the game does not repeat."""
+    unrepeatable: bool
+    """Whether a rerun has departed from the record."""
 
 
 def list_games() -> list[GameInfo]:
     """Oldest first."""
+    tidy()
     games = []
-    for folder in games_folder().iterdir():
+    for folder in disk.games_folder().iterdir():
         try:
             games.append(show(folder.name))
         except (UnknownGameError, FileNotFoundError):
@@ -40,23 +44,22 @@ def list_games() -> list[GameInfo]:
 
 def show(game: str) -> GameInfo:
     record = Record.open(game)
-    line = record.read()[-1]
-    try:
-        last = json.loads(line)
-    except ValueError as error:
-        raise RecordError(f"the last timeslot in the record of game {game} is damaged: {error}") from None
-    return GameInfo(
-        game=record.game,
-        created=datetime.fromisoformat(record.header["created"]),
-        timeslot=last["timeslot"],
-        last_timeslot=record.header["last_timeslot"],
-        digest=last["digest"],
-        cash=last["cash"],
-        brokers=tuple(last["cash"]),
-        snapshots=tuple(cache.timeslots(record)),
-        size_bytes=cache.size_bytes(record.folder),
-        pinned=record.pinned or record.unrepeatable,
-    )
+    with record.parsing("record"):
+        last = json.loads(record.read()[-1])
+        return GameInfo(
+            game=record.game,
+            created=datetime.fromisoformat(record.header["created"]),
+            timeslot=last["timeslot"],
+            last_timeslot=record.header["last_timeslot"],
+            digest=last["digest"],
+            cash=last["cash"],
+            brokers=tuple(last["cash"]),
+            snapshots=tuple(cache.timeslots(record)),
+            spared=tuple(cache.spared(record)),
+            size_bytes=cache.size_bytes(record.folder),
+            pinned=record.pinned,
+            unrepeatable=record.unrepeatable,
+        )
 
 
 def pin(game: str, pinned: bool = True) -> None:
@@ -64,4 +67,4 @@ def pin(game: str, pinned: bool = True) -> None:
 
 
 def delete(game: str) -> None:
-    Record.open(game).delete()
+    Record.locate(game).delete()

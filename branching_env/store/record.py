@@ -5,25 +5,22 @@ import json
 import os
 import re
 import secrets
-from collections.abc import Mapping
-from contextlib import closing
+from collections.abc import Iterator, Mapping
+from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, BinaryIO, Self
 
 from gridfork import folders
-from gridfork.errors import CapacityError, InputError, RecordError, UnknownGameError
+from gridfork.branching_env.store import disk
+from gridfork.branching_env.store.disk import games_folder
+from gridfork.errors import InputError, RecordError, UnknownGameError
+from gridfork.snapshot import runs
 from gridfork.snapshot.runs import Run
 
 FORMAT = 1
 
 _HEADER, _TIMESLOTS, _PINNED, _UNREPEATABLE = "game.json", "timeslots.jsonl", "pinned", "unrepeatable"
-
-
-def games_folder() -> Path:
-    folder = folders.home() / "games"
-    folder.mkdir(mode=0o700, exist_ok=True)
-    return folder
 
 
 class Record:
@@ -45,82 +42,95 @@ class Record:
         now = datetime.now(UTC)
         header = {"format": FORMAT, "created": now.isoformat(timespec="milliseconds"), **fields}
         record = cls(games_folder() / f"{now:%Y%m%d}-{secrets.token_hex(4)}", header)
-        with closing(Run()) as run:
-            try:
-                (draft := run.path / "record").mkdir(mode=0o700)
-                for name, content in {**files, _HEADER: json.dumps(header, indent=1).encode(), _TIMESLOTS: b""}.items():
-                    (draft / name).write_bytes(content)
-                    (draft / name).chmod(0o644)  # a sandboxed broker reads its jar; the folder keeps others out
-                record._writer = _locked(draft / _TIMESLOTS)
-                draft.rename(record.folder)
-            except OSError as error:
-                raise CapacityError(f"cannot write a game's record in {games_folder()}: {error.strerror}") from None
+        tidy()
+        with disk.writing("record a new game"), closing(Run()) as run:
+            (draft := run.path / "record").mkdir(mode=0o700)
+            for name, content in {**files, _HEADER: json.dumps(header, indent=1).encode(), _TIMESLOTS: b""}.items():
+                (draft / name).write_bytes(content)
+                (draft / name).chmod(0o644)  # a sandboxed broker reads its jar; the folder keeps others out
+            record._writer = _locked(draft / _TIMESLOTS)
+            draft.rename(record.folder)
         return record
 
     @classmethod
-    def open(cls, game: str) -> Self:
+    def locate(cls, game: str) -> Self:
+        """A record whose header is not read, so that even a damaged one can be deleted."""
         folder = games_folder() / str(game)
-        if not (re.fullmatch(r"\w[\w.-]{0,99}", str(game)) and (folder / _HEADER).exists()):
+        if not (re.fullmatch(r"\w[\w.-]{0,99}", str(game), re.ASCII) and (folder / _TIMESLOTS).exists()):
             raise UnknownGameError(f"game: no game has the id {json.dumps(str(game))}; `gridfork games` lists them")
-        folders.check_private(folder)
-        try:
-            header = json.loads((folder / _HEADER).read_bytes())
-            newer = header["format"] > FORMAT
-        except (ValueError, KeyError, TypeError) as error:
-            raise RecordError(f"game {game} has a damaged {_HEADER}: {error}") from None
-        if newer:
-            raise RecordError(f"game {game} has record format {header['format']}: upgrade Gridfork to open it")
-        return cls(folder, header)
+        return cls(folder, {})
+
+    @classmethod
+    def open(cls, game: str) -> Self:
+        record = cls.locate(game)
+        with record._present():
+            folders.check_private(record.folder)
+        with record.parsing(_HEADER):
+            record.header = json.loads(record.file(_HEADER))
+            if (found := record.header["format"]) > FORMAT:
+                raise RecordError(f"game {game} has record format {found}: upgrade Gridfork to open it")
+        return record
 
     @property
     def game(self) -> str:
         return self.folder.name
 
+    @contextmanager
+    def parsing(self, what: str) -> Iterator[None]:
+        """Turns whatever a damaged part of the record causes into RecordError."""
+        try:
+            yield
+        except UnknownGameError:
+            raise
+        except (ValueError, KeyError, TypeError) as error:
+            problem = f"{error} is missing" if isinstance(error, KeyError) else error
+            raise RecordError(f"game {self.game} has a damaged {what}: {problem}") from None
+
+    def file(self, name: str) -> bytes:
+        with self._present():
+            return (self.folder / name).read_bytes()
+
     def read(self) -> list[bytes]:
         """The whole lines."""
-        lines = (self.folder / _TIMESLOTS).read_bytes().split(b"\n")[:-1]
+        lines = self.file(_TIMESLOTS).split(b"\n")[:-1]
         if not lines:
             raise UnknownGameError(f"game: {self.game} has not played its first timeslot")
         return lines
 
     def claim(self, count: int) -> None:
         """Becomes the one writer, of a record that must hold `count` lines."""
-        self._writer = self._writer or _locked(self.folder / _TIMESLOTS)
-        if self._writer is None:
-            raise InputError(f"game: {self.game} is being played elsewhere; branch it to play on here")
-        if self._count is None:
-            lines = self.read()
-            if len(lines) != count:
-                self.release()
-                raise InputError(f"game: {self.game} has been played on since it was opened; open it again")
-            self._writer.truncate(sum(len(line) + 1 for line in lines))
-            self._count = count
+        if self._writer and self._count == count:
+            return
+        resuming = self._writer is None
+        writer = self._lock("is being played elsewhere; branch it to play on here")
+        lines = self.read()
+        if resuming and len(lines) != count:
+            self.release()
+            raise InputError(f"game: {self.game} has been played on since it was opened; open it again")
+        # What follows is half a line, or one of our own whose timeslot was interrupted.
+        writer.truncate(sum(len(line) + 1 for line in lines[:count]))
+        self._count = count
 
     def append(self, line: bytes) -> None:
         assert self._writer
         count, self._count = self._count, None  # after a failure, the next claim cuts off the half line
-        try:
+        with disk.writing(f"add to the record of game {self.game}"):
             data = line + b"\n"
             while data:
                 data = data[self._writer.write(data) :]
-        except OSError as error:
-            raise CapacityError(f"cannot add to the record of game {self.game}: {error.strerror}") from None
         self._count = count and count + 1
 
     def release(self) -> None:
         writer, self._writer, self._count = self._writer, None, None
         if writer:
-            with writer:
+            with disk.writing(f"save the record of game {self.game}"), writer:
                 os.fsync(writer.fileno())
 
     def delete(self) -> None:
         """Removes the record and its snapshots. Branches that are running go on."""
-        self._writer = self._writer or _locked(self.folder / _TIMESLOTS)
-        if self._writer is None:
-            raise InputError(f"game: {self.game} is being played, and cannot be deleted now")
-        with closing(Run()) as run:
-            self.folder.rename(run.path / "deleted")
-        self.release()
+        with self._lock("is being played, and cannot be deleted now"):
+            self._writer = None
+            disk.remove(self.folder)
 
     @property
     def pinned(self) -> bool:
@@ -128,7 +138,7 @@ class Record:
 
     def pin(self, pinned: bool) -> None:
         if pinned:
-            (self.folder / _PINNED).touch()
+            self._mark(_PINNED)
         else:
             (self.folder / _PINNED).unlink(missing_ok=True)
 
@@ -137,7 +147,45 @@ class Record:
         return (self.folder / _UNREPEATABLE).exists()
 
     def mark_unrepeatable(self) -> None:
-        (self.folder / _UNREPEATABLE).touch()
+        self._mark(_UNREPEATABLE)
+
+    def _mark(self, name: str) -> None:
+        with self._present(), disk.writing(f"mark game {self.game} as {name}"):
+            (self.folder / name).touch()
+
+    def _lock(self, otherwise: str) -> BinaryIO:
+        with self._present():
+            self._writer = self._writer or _locked(self.folder / _TIMESLOTS)
+        if self._writer is None:
+            raise InputError(f"game: {self.game} {otherwise}")
+        return self._writer
+
+    @contextmanager
+    def _present(self) -> Iterator[None]:
+        try:
+            yield
+        except FileNotFoundError as error:
+            if self.folder.exists():
+                raise RecordError(f"the record of game {self.game} lacks {Path(error.filename).name}") from None
+            raise UnknownGameError(f"game: {self.game} has been deleted") from None
+
+
+def tidy() -> None:
+    """Removes what dead processes left in the store, such as a game that never played its first timeslot."""
+    runs.sweep()
+    disk.empty_trash()
+    for path in games_folder().glob(f"*/{_TIMESLOTS}"):
+        with suppress(FileNotFoundError), path.open("rb") as file:
+            # Looked at twice, since its writer may have played and left in between.
+            if not _has_line(file) and (lock := _locked(path)):
+                with lock:
+                    if not _has_line(file):
+                        disk.remove(path.parent)
+
+
+def _has_line(file: BinaryIO) -> bool:
+    file.seek(0)
+    return file.readline().endswith(b"\n")
 
 
 def _locked(path: Path) -> BinaryIO | None:
