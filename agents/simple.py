@@ -1,4 +1,4 @@
-"""The simplest broker that makes a living."""
+"""The simplest whole broker."""
 
 from gridfork.branching_env.powertac.interventions import Move
 from gridfork.branching_env.powertac.moves import Buy, Sell, Tariff

@@ -24,8 +24,8 @@ _JVM = (
     "-Dlog4j2.disable.jmx=true",
 )
 # A branch copies the whole young generation as it plays.
-_SERVER_HEAP = ("-Xmn32m", "-Xmx1g")
-_REFERENCE_HEAP = ("-Xmn8m", "-Xmx256m")
+_SERVER_HEAP = ("-Xmn32m", "-Xms192m", "-Xmx1g")
+_REFERENCE_HEAP = ("-Xmn8m", "-Xms48m", "-Xmx256m")
 _LOGGING = b"""\
 appender.out.type = Console
 appender.out.name = out

@@ -130,6 +130,7 @@ public final class LockStep {
       await(place, place::collect);
       place.held.forEach(letter -> turn.bytes(Proto.Turn.ANSWERS_FIELD_NUMBER, letter.bytes()));
     }
+    Pruning.after(clock.timeslot(), Post.SENT);
     Post.SENT.clear();
     step = null;
     status =

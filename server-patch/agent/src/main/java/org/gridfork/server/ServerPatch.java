@@ -156,5 +156,8 @@ public final class ServerPatch {
         redirect("split", tables + "range"),
         redirect("parseDouble", tables + "number"));
     patcher.edit("org.powertac.", QuietLogs::edit);
+    for (String name : List.of("DefaultCapacityOriginator", "TimeseriesGenerator")) {
+      patcher.edit(FACTORED + name, after("<init>", HOOKS + "Pruning.watch"));
+    }
   }
 }
