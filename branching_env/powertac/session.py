@@ -110,8 +110,7 @@ def _room(task: str) -> Iterator[None]:
 
 
 def _compare(stage: Stage, played: Entry, recorded: Entry | None) -> None:
-    # The answers are still held, so the digest would show a change in them only a timeslot later.
-    if recorded is None or (played.digest, played.answers) == (recorded.digest, recorded.answers):
+    if recorded is None or played.digest == recorded.digest:
         return
     stage.record.mark_unrepeatable()
     names = [name for name, answers in recorded.answers.items() if played.answers.get(name) != answers]
