@@ -10,8 +10,8 @@ TIMESLOT = 408
 BROKERS = {"me": {"policy": "simple"}, "north": {"builtin": "reference"}, "south": {"builtin": "reference"}}
 ACTIONS = {
     "buy early": (
-        "bid up to 45 a MWh for 20 MWh more, 13 hours ahead",
-        [{"type": "buy", "delivery": TIMESLOT + 13, "mwh": 20, "limit": 45}],
+        "bid up to 60 a MWh for 20 MWh more, 13 hours ahead",
+        [{"type": "buy", "delivery": TIMESLOT + 13, "mwh": 20, "limit": 60}],
     ),
     "cheap tariff": (
         "offer customers power at 0.09 a kWh",

@@ -87,7 +87,7 @@ class Delivery(_message.Message):
     def __init__(self, mail: _Optional[_Iterable[_Union[Mail, _Mapping]]] = ...) -> None: ...
 
 class Turn(_message.Message):
-    __slots__ = ("timeslot", "digest", "sent", "answers", "fills", "offers", "unkeyed", "xml")
+    __slots__ = ("timeslot", "digest", "sent", "answers", "fills", "offers", "unkeyed", "xml", "protobuf_ns", "xml_ns")
     TIMESLOT_FIELD_NUMBER: _ClassVar[int]
     DIGEST_FIELD_NUMBER: _ClassVar[int]
     SENT_FIELD_NUMBER: _ClassVar[int]
@@ -96,6 +96,8 @@ class Turn(_message.Message):
     OFFERS_FIELD_NUMBER: _ClassVar[int]
     UNKEYED_FIELD_NUMBER: _ClassVar[int]
     XML_FIELD_NUMBER: _ClassVar[int]
+    PROTOBUF_NS_FIELD_NUMBER: _ClassVar[int]
+    XML_NS_FIELD_NUMBER: _ClassVar[int]
     timeslot: int
     digest: str
     sent: _containers.RepeatedCompositeFieldContainer[Message]
@@ -104,7 +106,9 @@ class Turn(_message.Message):
     offers: _containers.RepeatedCompositeFieldContainer[Message]
     unkeyed: _containers.RepeatedScalarFieldContainer[str]
     xml: _containers.RepeatedScalarFieldContainer[str]
-    def __init__(self, timeslot: _Optional[int] = ..., digest: _Optional[str] = ..., sent: _Optional[_Iterable[_Union[Message, _Mapping]]] = ..., answers: _Optional[_Iterable[_Union[Message, _Mapping]]] = ..., fills: _Optional[_Iterable[_Union[Fill, _Mapping]]] = ..., offers: _Optional[_Iterable[_Union[Message, _Mapping]]] = ..., unkeyed: _Optional[_Iterable[str]] = ..., xml: _Optional[_Iterable[str]] = ...) -> None: ...
+    protobuf_ns: int
+    xml_ns: int
+    def __init__(self, timeslot: _Optional[int] = ..., digest: _Optional[str] = ..., sent: _Optional[_Iterable[_Union[Message, _Mapping]]] = ..., answers: _Optional[_Iterable[_Union[Message, _Mapping]]] = ..., fills: _Optional[_Iterable[_Union[Fill, _Mapping]]] = ..., offers: _Optional[_Iterable[_Union[Message, _Mapping]]] = ..., unkeyed: _Optional[_Iterable[str]] = ..., xml: _Optional[_Iterable[str]] = ..., protobuf_ns: _Optional[int] = ..., xml_ns: _Optional[int] = ...) -> None: ...
 
 class Fill(_message.Message):
     __slots__ = ("order_id", "allowed_mwh", "filled_mwh")

@@ -10,6 +10,9 @@ from gridfork.spy_broker.runtime import Runtime, runtime
 
 SERVER = "server"
 BOOT_FILE = "boot.xml"
+SERVER_MAIN = "org.powertac.server.PowerTacServer"
+BROKER_MAIN = "org.powertac.samplebroker.core.BrokerMain"
+USERNAME = "samplebroker.core.powerTacBroker.username"
 
 _CONFIG, _LOG_CONFIG = "game.properties", "gridfork-log4j2.properties"
 _IMAGE_HOME = "/powertac/broker"  # where Power TAC's published broker images work
@@ -93,7 +96,7 @@ def _server(
                 f"-javaagent:{java.agent}=server",
                 *options,
             ),
-            *("-cp", _path(java.server_classpath), "org.powertac.server.PowerTacServer"),
+            *("-cp", _path(java.server_classpath), SERVER_MAIN),
             *(*arguments, "--config=server.properties"),
         ),
         _ENV,
@@ -110,11 +113,11 @@ def _broker(java: Runtime, seed: int, place: str, entrant: Entrant) -> Program:
         f"-Dgridfork.seed={seed}",
         f"-Dgridfork.place={place}",
     )
-    settings = {**entrant.properties, "samplebroker.core.powerTacBroker.username": entrant.name}
+    settings = {**entrant.properties, USERNAME: entrant.name}
     files = {_CONFIG: properties_file(settings), _LOG_CONFIG: _LOGGING}
     reads = (*java.java_reads, java.folder)
     if entrant.reference:
-        main = ("-cp", _path(java.reference_classpath), "org.powertac.samplebroker.core.BrokerMain")
+        main = ("-cp", _path(java.reference_classpath), BROKER_MAIN)
         argv = (
             str(java.java),
             *options,

@@ -53,6 +53,17 @@ def test_a_snapshot_holds_the_moves_applied_before_it(snapshot):
             assert branch.observe("hand").positions[WARM + 5] == pytest.approx(7)
 
 
+def test_warm_branches_are_the_same_game_and_end_with_their_snapshot(snapshot, digests, home):
+    with snapshot.branch() as game, game.snapshot() as fork:
+        running = len(list(home.glob("runs/*")))
+        fork.warm(2)
+        with fork.branch() as branch:
+            assert len(list(home.glob("runs/*"))) == running + 2
+            branch.run(2)
+            assert branch.digest == digests[WARM + 2]
+    assert len(list(home.glob("runs/*"))) == running - 2
+
+
 class Counter(gridfork.Policy):
     """Buys more each timeslot, so its memory shows in the game."""
 

@@ -195,13 +195,15 @@ public final class LockStep {
     step.getTypesList()
         .forEach(
             type -> wanted.set(Proto.Message.getDescriptor().findFieldByName(type).getNumber()));
-    for (Letter letter : Post.SENT) {
-      if (wanted.get(Letter.ENCODER.type(letter.message))) {
-        turn.bytes(Proto.Turn.SENT_FIELD_NUMBER, letter.bytes());
-        if (step.getProbe().getXml()) {
-          turn.string(Proto.Turn.XML_FIELD_NUMBER, xml.toXML(letter.message));
-        }
-      }
+    List<Letter> letters =
+        Post.SENT.stream().filter(each -> wanted.get(Letter.ENCODER.type(each.message))).toList();
+    long start = System.nanoTime();
+    letters.forEach(letter -> turn.bytes(Proto.Turn.SENT_FIELD_NUMBER, letter.bytes()));
+    if (step.getProbe().getXml()) {
+      long middle = System.nanoTime();
+      letters.forEach(each -> turn.string(Proto.Turn.XML_FIELD_NUMBER, xml.toXML(each.message)));
+      turn.varint(Proto.Turn.XML_NS_FIELD_NUMBER, System.nanoTime() - middle);
+      turn.varint(Proto.Turn.PROTOBUF_NS_FIELD_NUMBER, middle - start);
     }
     Post.OFFERS.forEach(letter -> turn.bytes(Proto.Turn.OFFERS_FIELD_NUMBER, letter.bytes()));
     Post.OFFERS.clear();

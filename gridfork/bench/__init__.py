@@ -1,0 +1,40 @@
+"""Benchmarks: each figure is measured beside its baseline, in one run."""
+
+import importlib
+import os
+import tempfile
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from gridfork import folders
+from gridfork.bench.report import Figure, Report, machine
+from gridfork.branching_env.core.evaluate import Progress
+from gridfork.branching_env.core.validation import quoted, suggestion
+from gridfork.errors import InputError
+
+NAMES = ["speed", "width", "fidelity"]
+
+
+def run(name: str, progress: Progress) -> Report:
+    if name not in NAMES:
+        raise InputError(f"name: {quoted(name)} is no benchmark; {suggestion(name, NAMES)}")
+    parts = importlib.import_module(f"{__name__}.{name}").PARTS
+    figures: list[Figure] = []
+    with _own_home():
+        for done, part in enumerate(parts):
+            progress(done, len(parts))
+            figures += part()
+    progress(len(parts), len(parts))
+    return Report(name, machine(), tuple(figures))
+
+
+@contextmanager
+def _own_home() -> Iterator[None]:
+    """Keeps the benchmark's games out of the user's, on the same disk."""
+    home = folders.home()
+    with tempfile.TemporaryDirectory(prefix="bench-", dir=home) as folder:
+        os.environ["GRIDFORK_HOME"] = folder
+        try:
+            yield
+        finally:
+            os.environ["GRIDFORK_HOME"] = str(home)

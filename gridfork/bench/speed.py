@@ -1,0 +1,145 @@
+"""The headline figures, on a game with two Java brokers near timeslot 480."""
+
+import functools
+import time
+from contextlib import ExitStack
+from dataclasses import dataclass
+from statistics import median
+from typing import Any
+
+import psutil
+
+from gridfork import Game, Snapshot, folders
+from gridfork.bench import common, stock
+from gridfork.bench.common import WARM
+from gridfork.bench.report import Figure, seconds
+from gridfork.branching_env.store.cache import size_bytes
+from gridfork.snapshot.criu.engine import CriuEngine
+
+_SEED = 301
+_NEAR = range(WARM, WARM + 60)
+_REPEATS = 9
+
+
+@functools.cache
+def _stock_ms() -> float:
+    return 1000 * stock.own_work_s(CriuEngine(), _NEAR)
+
+
+def timeslots() -> list[Figure]:
+    figures = []
+    for name, scenario, target in (
+        ("a timeslot", common.scenario(_SEED), "4 times less"),
+        ("a timeslot, seats only", common.scenario(_SEED, java=0, seats=2), "9 times less"),
+    ):
+        with Game.start(scenario, engine="criu") as game:
+            game.run_to(_NEAR.start - 1)
+            each_ms = 1000 * seconds(functools.partial(game.run, len(_NEAR))) / len(_NEAR)
+        figures.append(Figure(name, each_ms, "ms", _stock_ms(), "the unpatched server's own work", target))
+    return figures
+
+
+def whole_game() -> list[Figure]:
+    def play() -> None:
+        with Game.start(common.scenario(_SEED + 1), engine="criu") as game:
+            game.run_to(game.last_timeslot)
+
+    return [Figure("1,440 timeslots, with start-up", seconds(play), "s", 1440, "1 s a timeslot, by definition", "45 s")]
+
+
+@dataclass(frozen=True)
+class _Costs:
+    snapshot_ms: float
+    restore_ms: float
+    idle_mb: float
+    played_mb: float
+    child_mb: float
+
+
+def _costs(engine: CriuEngine) -> _Costs:
+    with Game.start(common.scenario(_SEED), engine=engine) as game, ExitStack() as stack:
+        game.run_to(WARM - 3)
+        snapshots, restores = [], []
+        for _ in range(3):
+            game.run(1)
+            started = time.perf_counter()
+            snapshot = stack.enter_context(game.snapshot())
+            snapshots.append(time.perf_counter() - started)
+        for _ in range(_REPEATS):
+            started = time.perf_counter()
+            with snapshot.branch():
+                restores.append(time.perf_counter() - started)
+        with snapshot.branch() as branch:
+            idle = branch.private_bytes
+            branch.run(1)
+            before = size_bytes(folders.home())
+            with branch.snapshot():
+                child = size_bytes(folders.home()) - before
+            branch.run(23)
+            return _Costs(
+                1000 * median(snapshots), 1000 * median(restores), idle / 1e6, branch.private_bytes / 1e6, child / 1e6
+            )
+
+
+def freezing() -> list[Figure]:
+    plain, ours, name = _costs(CriuEngine(mapped=False)), _costs(CriuEngine()), "plain CRIU"
+    return [
+        Figure("restore, until the branch answers", ours.restore_ms, "ms", plain.restore_ms, name, "20 times less"),
+        Figure("snapshot, ready to branch", ours.snapshot_ms, "ms", plain.snapshot_ms, name, "2 times less"),
+        Figure("snapshot of a branch, 1 timeslot on", ours.child_mb, "MB", plain.child_mb, name, "changed pages only"),
+        Figure("private memory of a new branch", ours.idle_mb, "MB", plain.idle_mb, name, "50 MB"),
+        Figure("the same after 24 timeslots", ours.played_mb, "MB", plain.played_mb, name, "150 MB"),
+    ]
+
+
+def branching() -> list[Figure]:
+    with Game.start(common.scenario(_SEED), engine="criu") as game:
+        game.run_to(WARM)
+        with game.snapshot() as snapshot:
+            return [_pooled(snapshot), _hundred(snapshot), *_what_if(snapshot)]
+
+
+def _pooled(snapshot: Snapshot) -> Figure:
+    waits = []
+    for _ in range(_REPEATS):
+        snapshot.warm(1)
+        started = time.perf_counter()
+        with snapshot.branch():
+            waits.append(time.perf_counter() - started)
+    return Figure("a branch from the warm pool", 1000 * median(waits), "ms", target="5 ms")
+
+
+def _hundred(snapshot: Snapshot) -> Figure:
+    before = psutil.virtual_memory().available
+    with ExitStack() as stack:
+        branches = [stack.enter_context(snapshot.branch()) for _ in range(100)]
+        for branch in branches:
+            branch.run(1)
+        used = before - psutil.virtual_memory().available
+    return Figure("100 branches alive, each 1 timeslot on", used / 1e9, "GB", target="fits")
+
+
+def _what_if(snapshot: Snapshot) -> list[Figure]:
+    def python_s(asked: dict[str, Any]) -> float:
+        return seconds(lambda: snapshot.evaluate(**asked))
+
+    whole = median(python_s(common.request(WARM, 8, 24)) for _ in range(3))
+    # On the smallest request, since the branches' own noise would drown a few milliseconds.
+    small, extra = common.request(WARM, 1, 1), []
+    with common.by_rest() as by_rest:
+        for ask, repeats in ((common.by_command_line, _REPEATS), (by_rest, 5 * _REPEATS)):
+            call = functools.partial(ask, snapshot.game, small)
+            extra.append(median(seconds(call) - python_s(small) for _ in range(repeats)))
+    rerun = 9 * (WARM + 24 - 360)
+    return [
+        Figure("8 actions and the baseline, horizon 24", whole, "s", rerun, "9 reruns at 1 s a timeslot", "4 s"),
+        Figure("what the command line adds", extra[0], "s", target="0.7 s"),
+        Figure("what REST adds", 1000 * extra[1], "ms", target="20 ms"),
+    ]
+
+
+def demo() -> list[Figure]:
+    return [Figure("gridfork demo", seconds(lambda: common.gridfork("demo")), "s", target="20 s")]
+
+
+PARTS = (timeslots, whole_game, freezing, branching, demo)
