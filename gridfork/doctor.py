@@ -8,7 +8,11 @@ from dataclasses import dataclass
 from gridfork.setup import setup_command
 from gridfork.snapshot import engines
 from gridfork.snapshot.criu import install as criu
+from gridfork.snapshot.docker import daemon
 from gridfork.spy_broker import runtime
+
+OPTIONAL = ("CRIU", "Docker")
+"""The checks that may fail on a machine that can play games."""
 
 
 @dataclass(frozen=True)
@@ -20,8 +24,8 @@ class Check:
 
 
 def diagnose() -> tuple[Check, ...]:
-    """Starts Java, and has CRIU dump and restore a real process."""
-    return (_jdk(), _maven(), _jars(), _criu())
+    """Starts Java, and has CRIU and Docker each freeze and restore a real process."""
+    return (_jdk(), _maven(), _jars(), _criu(), _docker())
 
 
 def _jdk() -> Check:
@@ -57,3 +61,13 @@ def _criu() -> Check:
     if os.geteuid() != 0 or not criu.installed():
         return Check("CRIU", False, problem, setup_command(root=True))
     return Check("CRIU", False, problem, "in a container, run it with --privileged; or use --engine replay")
+
+
+def _docker() -> Check:
+    problem = engines.probe("docker")
+    if problem is None:
+        return Check("Docker", True, "checkpointed and restored a container")
+    if os.geteuid() != 0 or not (criu.installed() and daemon.installed()):
+        return Check("Docker", False, problem, setup_command(root=True))
+    mend = "in a container, run it with --privileged and GRIDFORK_CACHE on a volume; only image brokers need Docker"
+    return Check("Docker", False, problem, mend)

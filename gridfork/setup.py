@@ -11,7 +11,9 @@ from pathlib import Path
 from typing import Literal
 
 from gridfork.errors import SetupError
+from gridfork.snapshot import engines
 from gridfork.snapshot.criu import install as criu
+from gridfork.snapshot.docker import daemon
 from gridfork.spy_broker import runtime
 
 Report = Callable[[str], None]
@@ -33,14 +35,14 @@ class SetupResult:
 
 
 def setup(report: Report) -> SetupResult:
-    """Installs a JDK, Maven, the jars and CRIU, and tells `report` before each slow step.
+    """Installs a JDK, Maven, the jars, CRIU and Docker, and tells `report` before each slow step.
 
-    What needs root is skipped without it. So is a CRIU that does not build, since games can be replayed instead.
+    What needs root is skipped without it. So are a CRIU and a Docker that fail, since games can be replayed instead.
     Any other failure raises SetupError.
     """
     jdk = _tool("JDK", runtime.find_jdk, runtime.JDK_PACKAGE, report)
     maven = _tool("Maven", lambda: shutil.which("mvn"), runtime.MAVEN_PACKAGE, report)
-    return SetupResult((jdk, maven, _jars((jdk, maven), report), _criu(report)))
+    return SetupResult((jdk, maven, _jars((jdk, maven), report), _criu(report), _docker(report)))
 
 
 def setup_command(*, root: bool) -> str:
@@ -89,6 +91,20 @@ def _criu(report: Report) -> Step:
     except SetupError as error:
         return Step("CRIU", "skipped", str(error), setup_command(root=True))
     return Step("CRIU", "done")
+
+
+def _docker(report: Report) -> Step:
+    if os.geteuid() != 0 or not criu.installed():
+        reason = "its checkpoints need root and CRIU; without them no broker can be an image"
+        return Step("Docker", "skipped", reason, setup_command(root=True))
+    try:
+        step = _tool("Docker", daemon.installed, daemon.PACKAGE, report)
+    except SetupError as error:
+        return Step("Docker", "skipped", str(error), setup_command(root=True))
+    # The probe builds the base image.
+    if step.status != "skipped" and (problem := engines.probe("docker", cached=True)):
+        return Step("Docker", "skipped", problem, "gridfork doctor")
+    return step
 
 
 def _apt(packages: Sequence[str]) -> None:

@@ -4,10 +4,11 @@ from dataclasses import dataclass
 
 from gridfork.errors import InputError, SetupError
 from gridfork.snapshot.criu import probe as criu_probe
+from gridfork.snapshot.docker import probe as docker_probe
 from gridfork.snapshot.engine import Engine
 from gridfork.snapshot.replay import ReplayEngine
 
-NAMES = ("criu", "replay")
+NAMES = ("criu", "docker", "replay")
 
 
 @dataclass(frozen=True)
@@ -18,14 +19,14 @@ class Choice:
 
 def choose(name: str, *, images: bool = False) -> Choice:
     """The engine of that name, or for "auto" the fastest that works here. `images`: some program is an image."""
-    wanted = "criu" if name == "auto" else name
+    wanted = name if name != "auto" else "docker" if images else "criu"
+    if images and wanted in ("criu", "replay"):
+        raise InputError(f"engine: only docker runs an image, and {name} was asked for")
     problem = probe(wanted, cached=True)
-    if images:
-        raise SetupError(f"an image needs an engine that runs containers, which {' and '.join(NAMES)} do not")
-    if name != "auto":
+    if name != "auto" or images:
         if problem:
-            raise SetupError(f"the {name} engine does not work here: {problem}")
-        return Choice(_engine(name), "it was asked for")
+            raise SetupError(f"the {wanted} engine does not work here: {problem}")
+        return Choice(_engine(wanted), "a program is an image" if name == "auto" else "it was asked for")
     if problem:
         return Choice(_engine("replay"), f"the criu engine does not work here: {problem}")
     return Choice(_engine("criu"), "a real dump and restore succeeded")
@@ -35,12 +36,14 @@ def probe(name: str, *, cached: bool = False) -> str | None:
     """Why that engine does not work here, or None if it does."""
     if name not in NAMES:
         raise InputError(f"engine: {name!r} is not one of auto, {', '.join(NAMES)}")
-    return criu_probe.problem(cached=cached) if name == "criu" else None
+    return None if name == "replay" else (criu_probe if name == "criu" else docker_probe).problem(cached=cached)
 
 
 def _engine(name: str) -> Engine:
     if name == "replay":
         return ReplayEngine()
+    if name == "docker":
+        return docker_probe.engine(cached=True)
     from gridfork.snapshot.criu.engine import CriuEngine  # it loads on Linux alone
 
     return CriuEngine()

@@ -23,7 +23,7 @@ def check(plan: Plan, *, images: bool = False) -> None:
             raise InputError(f"the program name {program.name!r} is taken")
         if program.image and not images:
             raise InputError(f"program {program.name!r} is an image, which only the docker engine runs")
-        for name in program.files:
+        for name in (*program.files, *program.mounts.values()):
             if Path(name).is_absolute() or ".." in Path(name).parts:
                 raise InputError(f"file {name!r} lies outside the folder of program {program.name!r}")
         for path in program.reads:

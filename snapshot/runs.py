@@ -12,6 +12,7 @@ from pathlib import Path
 from gridfork import folders
 from gridfork.errors import EngineError
 from gridfork.snapshot import cgroups
+from gridfork.snapshot.docker import client
 
 
 class Run:
@@ -26,9 +27,10 @@ class Run:
             fcntl.flock(self._held[0], fcntl.LOCK_EX)
         _open.add(self)
 
-    def hold(self, fifo: Path) -> None:
+    def hold(self, fifo: Path) -> int:
         """Keep `fifo` open for writing until `close` or this process's death, when its readers see its end."""
-        self._held.append(os.open(fifo, os.O_RDWR))
+        self._held.append(descriptor := os.open(fifo, os.O_RDWR | os.O_NONBLOCK))
+        return descriptor
 
     def close(self) -> None:
         if self._held:
@@ -64,6 +66,7 @@ def _runs() -> Path:
 
 def _remove(path: Path) -> None:
     cgroups.remove(path)
+    client.remove_containers(path)
     shutil.rmtree(path, ignore_errors=True)  # whatever resists is tried again by the next sweep
 
 

@@ -11,9 +11,16 @@ import pytest
 from gridfork.doctor import diagnose
 from gridfork.errors import SetupError
 from gridfork.setup import setup
+from gridfork.snapshot.criu import install
+from gridfork.snapshot.docker import daemon
 from gridfork.spy_broker import runtime
 
 ROOT = Path(__file__).parent.parent
+
+
+@pytest.fixture(autouse=True)
+def no_daemon_of_the_users(monkeypatch):
+    monkeypatch.delenv("DOCKER_HOST", raising=False)
 
 
 @pytest.fixture
@@ -122,16 +129,37 @@ def test_a_failing_apt_is_quoted(bare_machine, monkeypatch):
         setup(print)
 
 
+def test_a_docker_that_does_not_install_is_skipped(monkeypatch, tmp_path, criu):
+    runtime.runtime()
+    (tmp_path / "apt-get").write_text("#!/bin/sh\necho 'E: no docker.io' >&2\nexit 100\n")
+    (tmp_path / "apt-get").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    monkeypatch.setattr(daemon, "installed", lambda: False)
+    step = setup(print).steps[-1]
+    assert (step.name, step.status) == ("Docker", "skipped")
+    assert "no docker.io" in step.reason
+
+
+def test_only_the_pinned_source_of_criu_is_built(empty_cache, monkeypatch):
+    monkeypatch.setenv("PATH", "")
+    supplied = empty_cache / f"criu_{install.VERSION}.orig.tar.xz"
+    with pytest.raises(SetupError, match=f"could not fetch.*save it as {supplied}"):
+        install.install()
+    supplied.write_text("something else")
+    with pytest.raises(SetupError, match="has another checksum"):
+        install.install()
+
+
 def test_a_second_setup_does_nothing():
     setup(print)
     statuses = {step.name: step.status for step in setup(pytest.fail).steps}
-    criu = "present" if os.geteuid() == 0 else "skipped"
-    assert statuses == {"JDK": "present", "Maven": "present", "jars": "present", "CRIU": criu}
+    rooted = "present" if os.geteuid() == 0 else "skipped"
+    assert statuses == {"JDK": "present", "Maven": "present", "jars": "present", "CRIU": rooted, "Docker": rooted}
 
 
 def test_the_doctor_passes_a_machine_that_is_set_up():
     setup(print)
-    expected = [] if os.geteuid() == 0 else ["CRIU"]
+    expected = [] if os.geteuid() == 0 else ["CRIU", "Docker"]
     assert [check.name for check in diagnose() if not check.ok] == expected
 
 

@@ -1,12 +1,15 @@
 """Runs CRIU. Both calls are made by a thread that is already in the group's network."""
 
+import os
+import select
 import shutil
+import signal
 import subprocess
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from gridfork.errors import CapacityError, EngineError, SetupError
+from gridfork.errors import CapacityError, EngineError, GridforkError, SetupError
 from gridfork.snapshot.criu import install
 
 _TIMEOUT_S = 300
@@ -37,6 +40,11 @@ def note(topic: str) -> Path:
     return program().with_name(f"{topic}-{Path('/proc/sys/kernel/random/boot_id').read_text().strip()}")
 
 
+def write_script(path: Path, text: str) -> None:
+    # Written by another process: a fork of ours could still hold it open for writing, and then it would not run.
+    subprocess.run(["/bin/sh", "-c", 'printf %s "$1" >"$0" && chmod 700 "$0"', path, text], check=True)
+
+
 def dump(init: int, images: Path, mounts: list[str], work: Path, while_still: Callable[[], None]) -> None:
     """Save the tree of `init` to the new folder `images`, and call `while_still` before it goes on."""
     pause = work / "pause"
@@ -47,22 +55,29 @@ def dump(init: int, images: Path, mounts: list[str], work: Path, while_still: Ca
         f"--action-script={pause}",
         *(f"--ext-mount-map={path}:m{index}" for index, path in enumerate(mounts)),
     ]
-    # Written by another process: a fork of ours could still hold it open for writing, and then it would not run.
-    subprocess.run(["/bin/sh", "-c", 'printf %s "$1" >"$0" && chmod 700 "$0"', pause, _PAUSE], check=True)
-    for attempts_left in reversed(range(_ATTEMPTS)):
+    write_script(pause, _PAUSE)
+
+    def attempt() -> None:
         images.mkdir()
+        with _running("dump", images, work, options) as criu:
+            assert criu.stdin and criu.stdout
+            if criu.stdout.readline():
+                while_still()
+                criu.stdin.write(b"\n")
+
+    insist(attempt, images)
+
+
+def insist(attempt: Callable[[], None], images: Path) -> None:
+    """Repeat a dump to `images` if a delayed ACK emptied a TCP queue as CRIU read it: the network is not locked."""
+    for attempts_left in reversed(range(_ATTEMPTS)):
         try:
-            with _running("dump", images, work, options) as criu:
-                assert criu.stdin and criu.stdout
-                if criu.stdout.readline():
-                    while_still()
-                    criu.stdin.write(b"\n")
-            return
+            return attempt()
         except EngineError as error:
-            # The network is not locked, so a delayed ACK can empty a TCP queue just as CRIU reads it.
             if not attempts_left or "libsoccr_save" not in str(error):
                 raise
-            shutil.rmtree(images)
+            shutil.rmtree(images, ignore_errors=True)
+    return None
 
 
 def restore(images: Path, root: Path, mounts: list[str], work: Path) -> None:
@@ -81,6 +96,7 @@ def restore(images: Path, root: Path, mounts: list[str], work: Path) -> None:
 def _running(action: str, images: Path, work: Path, options: list[str]) -> Iterator["subprocess.Popen[bytes]"]:
     with subprocess.Popen(
         [program(), action, f"--images-dir={images}", f"--work-dir={work}", *_OPTIONS, *options],
+        bufsize=0,  # the answer to the pause must not wait in a buffer
         stdin=subprocess.PIPE,
         stdout=subprocess.PIPE,
         stderr=subprocess.PIPE,
@@ -88,15 +104,31 @@ def _running(action: str, images: Path, work: Path, options: list[str]) -> Itera
         start_new_session=True,  # Ctrl-C must not stop it halfway through a process
     ) as criu:
         yield criu
-        try:
-            _, complaint = criu.communicate(timeout=_TIMEOUT_S)
-        except subprocess.TimeoutExpired:
-            criu.kill()
-            raise EngineError(f"CRIU's {action} did not end in {_TIMEOUT_S} s") from None
+        _await_end(criu, action)
+        _, complaint = criu.communicate()
     if criu.returncode:
         log = work / "criu.log"
-        lines = (log.read_bytes() if log.exists() else complaint).decode(errors="replace").splitlines()
-        errors = [line for line in lines if "Error" in line and "RLIMIT_NOFILE" not in line]  # that one is harmless
-        quote = "\n".join(errors[:10] or lines[-10:])
-        kind = CapacityError if "No space left on device" in quote else EngineError
-        raise kind(f"CRIU's {action} failed with status {criu.returncode}:\n{quote}")
+        output = log.read_bytes() if log.exists() else complaint
+        raise failure(f"CRIU's {action} failed with status {criu.returncode}", output)
+
+
+def _await_end(criu: "subprocess.Popen[bytes]", action: str) -> None:
+    """A CRIU that is killed leaves helpers that wait for it for ever, and hold its output open."""
+    handle, ended = os.pidfd_open(criu.pid), select.poll()
+    try:
+        ended.register(handle)
+        status = os.waitid(os.P_PID, criu.pid, os.WEXITED | os.WNOWAIT) if ended.poll(_TIMEOUT_S * 1000) else None
+    finally:
+        os.close(handle)
+    if status is None or status.si_status:
+        os.killpg(criu.pid, signal.SIGKILL)
+    if status is None:
+        raise EngineError(f"CRIU's {action} did not end in {_TIMEOUT_S} s")
+
+
+def failure(summary: str, log: bytes) -> GridforkError:
+    """An error that quotes the lines of CRIU's log that matter."""
+    lines = log.decode(errors="replace").splitlines()
+    errors = [line for line in lines if "Error" in line and "RLIMIT_NOFILE" not in line]  # that one is harmless
+    quote = "\n".join(errors[:10] or lines[-10:])
+    return (CapacityError if "No space left on device" in quote else EngineError)(f"{summary}:\n{quote}")

@@ -1,11 +1,6 @@
 """The `criu` engine: one process tree in namespaces of its own."""
 
-import errno
-import functools
-import hashlib
 import os
-import platform
-import shutil
 import signal
 import subprocess
 import threading
@@ -14,14 +9,12 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
-from gridfork.errors import CapacityError, EngineError
+from gridfork.errors import EngineError
 from gridfork.snapshot import capacity, cgroups, layout
-from gridfork.snapshot.criu import command, frozen, install, mapping, namespaces, root, tree
+from gridfork.snapshot.criu import command, frozen, mapping, namespaces, root, tree
 from gridfork.snapshot.criu.frozen import Manifest, Member
 from gridfork.snapshot.engine import Group, Plan
 from gridfork.snapshot.runs import Run
-
-_FORMAT = 1
 
 
 class CriuEngine:
@@ -34,25 +27,20 @@ class CriuEngine:
         self._mapped = mapped
 
     def fingerprint(self) -> str:
-        return _fingerprint()
+        return frozen.fingerprint()
 
     def start(self, plan: Plan) -> Group:
         layout.check(plan)
         size = capacity.PROGRAM_BYTES * len(plan.programs)
-        with _explained("start the programs"), capacity.admitted(size), _new_group(self._mapped) as group:
+        with frozen.explained("start the programs"), capacity.admitted(size), _new_group(self._mapped) as group:
             namespaces.in_thread(lambda: group.start(plan))
             group.confine().result()
         return group
 
     def restore(self, folder: Path, /) -> Group:
-        with _explained(f"restore {folder}"), frozen.opened(folder) as source:
-            manifest = Manifest.read(source)
-            if manifest.fingerprint != _fingerprint():
-                raise EngineError("it was frozen with another CPU, kernel, C library or CRIU")
-            frozen.compare(frozen.sizes(source / frozen.IMAGES), manifest.images)
-            frozen.compare(frozen.stamps(manifest.borrowed), manifest.borrowed)
-            size = sum(manifest.images.values()) + capacity.PROGRAM_BYTES * len(manifest.members)
-            with capacity.admitted(size), _new_group(self._mapped) as group:
+        with frozen.explained(f"restore {folder}"), frozen.opened(folder) as source:
+            manifest = Manifest.checked(source, frozen.fingerprint())
+            with capacity.admitted(manifest.restored_bytes), _new_group(self._mapped) as group:
                 namespaces.in_thread(lambda: group.restore(source, manifest))
                 group.confine()  # not awaited: the kernel takes an RCU grace period to move a process
         return group
@@ -95,7 +83,7 @@ class _Group:
 
     def restore(self, source: Path, manifest: Manifest) -> None:
         self._members, self._mounts = manifest.members, manifest.mounts
-        frozen.compare(frozen.copy(source / frozen.ROOT, self._root), manifest.files)
+        frozen.copy(source / frozen.ROOT, self._root)
         namespaces.isolate()
         self._furnish()
         try:
@@ -127,7 +115,7 @@ class _Group:
 
     def ended(self) -> frozenset[str]:
         if self._confined and self._confined.done():
-            with _explained("cap the programs' memory"):
+            with frozen.explained("cap the programs' memory"):
                 self._confined.result()
         proc = Path(f"/proc/{self._init}/root/proc")
         return frozenset(member.name for member in self._members if not tree.describe(proc / str(member.pid)))
@@ -136,41 +124,28 @@ class _Group:
         return sum(process.anonymous_bytes for process in tree.processes(self._init))
 
     def freeze(self, target: Path) -> None:
-        with self._lock, _explained(f"freeze to {target}"):
+        with self._lock, frozen.explained(f"freeze to {target}"):
             if not self._init or not self._confined:
                 raise EngineError("the group is closed")
-            if target.exists():
-                raise EngineError("it exists already")
             self._confined.result()
-            tree.await_hang_up(self._init)
-            draft = self._run.path / "frozen"  # in the run's folder, so that a sweep finds it if we die
-            try:
-                draft.mkdir(mode=0o700)
+            with frozen.drafted(self._run.path, target) as draft:
+                tree.await_hang_up(self._init)
                 namespaces.in_thread(lambda: self._dump(draft))
-                draft.rename(target)
-            finally:
-                shutil.rmtree(draft, ignore_errors=True)
 
     def _dump(self, draft: Path) -> None:
         images, copy = draft / frozen.IMAGES, draft / frozen.ROOT
-        files: dict[str, int] = {}
         mappable: dict[int, str] = {}
 
         def while_still() -> None:
-            files.update(frozen.copy(self._root, copy))
+            frozen.copy(self._root, copy)
             for process in tree.processes(self._init):
                 mappable[process.inner_pid] = self._members[process.uid - root.FIRST_UID].mappable
 
         namespaces.join(self._init)
         command.dump(self._init, images, self._mounts, self._run.path, while_still)
-        mapping.convert(images, copy, tree.root_mount(self._init), mappable if self._mapped else {})
-        files = {name: size for name, size in files.items() if not name.startswith(f"{root.PAGES}/")}
-        files |= {f"{root.PAGES}/{name}": size for name, size in frozen.sizes(copy / root.PAGES).items()}
-        mounted = tuple(f"{path}/" for path in self._mounts)
-        borrowed = frozen.stamps(
-            name for name in mapping.Files(images).names.values() if f"{name}/".startswith(mounted)
-        )
-        Manifest(_fingerprint(), self._members, self._mounts, frozen.sizes(images), files, borrowed).write(draft)
+        mapping.convert(images, copy, tree.mount_id(self._init, "/"), mappable if self._mapped else {})
+        borrowed = frozen.borrowed(mapping.Files(images).names.values(), self._mounts)
+        Manifest(frozen.fingerprint(), self._members, self._mounts, borrowed).write(draft)
 
     def close(self) -> None:
         with self._lock:
@@ -191,21 +166,3 @@ def _new_group(mapped: bool) -> Iterator[_Group]:
         stack.callback(group.close)
         yield group
         stack.pop_all()
-
-
-@contextmanager
-def _explained(task: str) -> Iterator[None]:
-    try:
-        yield
-    except (OSError, EngineError) as error:
-        full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
-        raise (CapacityError if full else EngineError)(f"cannot {task}: {error}") from error
-
-
-@functools.cache
-def _fingerprint() -> str:
-    with Path("/proc/cpuinfo").open() as cpus:
-        features = next((line for line in cpus if line.startswith(("flags", "Features"))), "")
-    system = platform.uname()
-    parts = (_FORMAT, install.BUILD, system.release, system.version, system.machine, platform.libc_ver(), features)
-    return hashlib.sha256(repr(parts).encode()).hexdigest()[:16]

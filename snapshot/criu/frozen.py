@@ -2,18 +2,26 @@
 
 # ruff: noqa: PTH101, PTH102, PTH118, PTH208  (pathlib would double the time that a restore spends in `copy`)
 
+import errno
+import functools
+import hashlib
 import json
 import os
+import platform
 import shutil
 import stat
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from pathlib import Path
+from typing import Any
 
-from gridfork.errors import EngineError
+from gridfork.errors import CapacityError, EngineError
+from gridfork.snapshot import capacity
+from gridfork.snapshot.criu import install
 
 IMAGES, ROOT, _MANIFEST = "images", "root", "manifest.json"
+_FORMAT = 2
 
 
 @dataclass(frozen=True)
@@ -25,6 +33,8 @@ class Member:
     """In the group's own namespace."""
     memory_bytes: int
     mappable: str
+    container: dict[str, Any] = field(default_factory=dict)
+    """Under Docker, what its container is created from."""
 
 
 @dataclass(frozen=True)
@@ -32,22 +42,65 @@ class Manifest:
     fingerprint: str
     members: list[Member]
     mounts: list[str]
-    images: dict[str, int]
-    files: dict[str, int]
-    """Sizes by name, as are `images`."""
     borrowed: dict[str, str]
-    """The `stamps` of the host's files that the processes hold."""
+    """A stamp for each of the host's files that the processes hold."""
+    sizes: dict[str, int] = field(default_factory=dict)
+    """Of all else in the folder, by name. `write` finds them."""
+
+    @property
+    def restored_bytes(self) -> int:
+        read = sum(size for name, size in self.sizes.items() if name.startswith(f"{IMAGES}/"))
+        return read + capacity.PROGRAM_BYTES * len(self.members)
 
     def write(self, folder: Path) -> None:
-        (folder / _MANIFEST).write_text(json.dumps(asdict(self)))
+        (folder / _MANIFEST).write_text(json.dumps({**asdict(self), "sizes": _sizes(folder)}))
 
     @staticmethod
-    def read(folder: Path) -> "Manifest":
+    def checked(folder: Path, fingerprint: str) -> "Manifest":
+        """The folder's manifest, if all is as it was at the freeze."""
         try:
             fields = json.loads((folder / _MANIFEST).read_bytes())
-            return Manifest(**{**fields, "members": [Member(**member) for member in fields["members"]]})
+            manifest = Manifest(**{**fields, "members": [Member(**member) for member in fields["members"]]})
         except (OSError, ValueError, TypeError, KeyError) as error:
             raise EngineError(f"its {_MANIFEST} is missing or damaged") from error
+        if manifest.fingerprint != fingerprint:
+            raise EngineError("it was frozen with another CPU, kernel, C library, CRIU or engine")
+        _compare(_sizes(folder), manifest.sizes)
+        _compare(_stamps(manifest.borrowed), manifest.borrowed)
+        return manifest
+
+
+@functools.cache
+def fingerprint(*more: str) -> str:
+    with Path("/proc/cpuinfo").open() as cpus:
+        features = next((line for line in cpus if line.startswith(("flags", "Features"))), "")
+    system = platform.uname()
+    parts = (_FORMAT, install.BUILD, system.release, system.version, system.machine, platform.libc_ver(), features)
+    return hashlib.sha256(repr((parts, more)).encode()).hexdigest()[:16]
+
+
+@contextmanager
+def explained(task: str) -> Iterator[None]:
+    """Names the task in an error, and tells a full disk from other faults."""
+    try:
+        yield
+    except (OSError, EngineError) as error:
+        full = isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT)
+        raise (CapacityError if full else EngineError)(f"cannot {task}: {error}") from error
+
+
+@contextmanager
+def drafted(run: Path, target: Path) -> Iterator[Path]:
+    """An empty folder that becomes `target` if all goes well. It lies in the run's, where a sweep finds it."""
+    if target.exists():
+        raise EngineError("it exists already")
+    draft = run / "frozen"
+    try:
+        draft.mkdir(mode=0o700)
+        yield draft
+        draft.rename(target)
+    finally:
+        shutil.rmtree(draft, ignore_errors=True)
 
 
 @contextmanager
@@ -63,29 +116,42 @@ def opened(folder: Path) -> Iterator[Path]:
         os.close(descriptor)
 
 
-def compare(found: dict[str, int] | dict[str, str], expected: dict[str, int] | dict[str, str]) -> None:
+def borrowed(held: Iterable[str], mounts: Iterable[str]) -> dict[str, str]:
+    """Stamps for those of the `held` files that lie in `mounts` of the host's."""
+    prefixes = tuple(f"{path}/" for path in mounts)
+    return _stamps(name for name in held if f"{name}/".startswith(prefixes))
+
+
+def _compare(found: dict[str, int] | dict[str, str], expected: dict[str, int] | dict[str, str]) -> None:
     if found != expected:
         name = min(name for name in {*found, *expected} if found.get(name) != expected.get(name))
         raise EngineError(f"{name} {'has changed' if name in found else 'is missing'} since the freeze")
 
 
-def sizes(folder: Path) -> dict[str, int]:
-    with os.scandir(folder) as entries:
-        return {entry.name: entry.stat().st_size for entry in entries}
+def _sizes(folder: Path) -> dict[str, int]:
+    found, pending = {}, [""]
+    while pending:
+        parent = pending.pop()
+        with os.scandir(f"{folder}/{parent}") as entries:
+            for entry in entries:
+                found[parent + entry.name] = entry.stat().st_size if entry.is_file(follow_symlinks=False) else 0
+                if entry.is_dir(follow_symlinks=False):
+                    pending.append(f"{parent}{entry.name}/")
+    found.pop(_MANIFEST, None)
+    return found
 
 
-def stamps(paths: Iterable[str]) -> dict[str, str]:
+def _stamps(paths: Iterable[str]) -> dict[str, str]:
     """For each of `paths` that is a file, a text that changes with it."""
     found = {path: Path(path).stat() for path in paths if Path(path).is_file()}
     return {path: f"{status.st_size} {status.st_mtime_ns}" for path, status in found.items()}
 
 
-def copy(source: Path, target: Path) -> dict[str, int]:
-    """Copy a root whose programs stand still, following none of their links, and give the size of each entry.
+def copy(source: Path, target: Path) -> None:
+    """Copy a root whose programs stand still, following none of their links.
 
     Files that belong to root never change, so they are shared as hard links.
     """
-    found: dict[str, int] = {}
     copies: dict[int, str] = {}
     pending = [""]
     while pending:
@@ -95,7 +161,6 @@ def copy(source: Path, target: Path) -> dict[str, int]:
         mode = status.st_mode
         if stat.S_ISSOCK(mode):  # CRIU binds it anew
             continue
-        found[name] = status.st_size if stat.S_ISREG(mode) else 0
         if not (stat.S_ISDIR(mode) or stat.S_ISFIFO(mode)) and (status.st_uid == 0 or status.st_ino in copies):
             os.link(copies.get(status.st_ino, old), new, follow_symlinks=False)
             continue
@@ -111,4 +176,3 @@ def copy(source: Path, target: Path) -> dict[str, int]:
         os.lchown(new, status.st_uid, status.st_gid)
         if not stat.S_ISLNK(mode):
             os.chmod(new, stat.S_IMODE(mode))
-    return found

@@ -4,7 +4,6 @@ import hashlib
 import os
 import shutil
 import subprocess
-import tarfile
 import tempfile
 from pathlib import Path
 
@@ -27,14 +26,15 @@ PACKAGES = (
     "protobuf-c-compiler",
     "protobuf-compiler",
     "uuid-dev",
+    "xz-utils",
 )
 """The Debian packages that `install` needs."""
 FORMATS = "images.desc"
 """Beside the program: its image formats, as a protobuf descriptor set."""
 
 _DEBIAN_SUITE = "forky"
-_DEBIAN_SHA256 = "29ec0ee09e296479fe7048c80980e8ef1d0684d0b0204c2b101dfea19f6725b9"
-_RELEASE = f"https://github.com/checkpoint-restore/criu/archive/refs/tags/v{VERSION}.tar.gz"
+_ARCHIVE = f"criu_{VERSION}.orig.tar.xz"
+_SHA256 = "29ec0ee09e296479fe7048c80980e8ef1d0684d0b0204c2b101dfea19f6725b9"
 
 
 def installed() -> Path | None:
@@ -52,7 +52,7 @@ def install() -> Path:
         if not installed():
             with tempfile.TemporaryDirectory(dir=folder.parent) as name:
                 work = Path(name)
-                built = _build(_from_debian(work) or _from_release(work), work)
+                built = _build(_source(work), work)
                 shutil.rmtree(folder, ignore_errors=True)
                 built.rename(folder)
     return folder / "criu"
@@ -62,14 +62,27 @@ def _folder() -> Path:
     return folders.cache() / f"criu-{BUILD}"
 
 
-def _from_debian(work: Path) -> Path | None:
-    """The source from the machine's own Debian mirror, through a private apt configuration."""
+def _source(work: Path) -> Path:
+    """The source archive. Root will build and run it, so nothing but the pinned one will do."""
+    supplied, archive = folders.cache() / _ARCHIVE, work / _ARCHIVE
+    shutil.copyfile(supplied, archive) if supplied.exists() else _download(work)
+    if archive.exists() and hashlib.sha256(archive.read_bytes()).hexdigest() == _SHA256:
+        return archive
+    problem = f"{supplied} has another checksum" if supplied.exists() else "apt could not fetch CRIU's source"
+    raise SetupError(
+        f"{problem}. Download {_ARCHIVE} (SHA-256 {_SHA256}) from pool/main/c/criu on any Debian mirror, "
+        f"save it as {supplied}, and run `gridfork setup` again"
+    )
+
+
+def _download(work: Path) -> None:
+    """Try the machine's own Debian mirror, through a private apt configuration."""
     if not shutil.which("apt-get"):
-        return None
+        return
     mirrors = _run(["apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian"], work).split()
     if not mirrors:
-        return None
-    # The machine may lack that suite's key, so the checksum below vouches for the archive instead.
+        return
+    # The machine may lack that suite's key, so the checksum vouches for the archive instead.
     (work / "sources.list").write_text(f"deb-src [trusted=yes] {mirrors[0]} {_DEBIAN_SUITE} main\n")
     (work / "lists/partial").mkdir(parents=True)
     (work / "empty").mkdir()
@@ -77,22 +90,11 @@ def _from_debian(work: Path) -> Path | None:
     apt = ["apt-get", *(f"-oDir::{key}={work / value}" for key, value in options.items())]
     for command in (["update"], ["source", "--download-only", "criu"]):
         subprocess.run([*apt, *command], cwd=work, capture_output=True, check=False)  # Debian's own patches may lack
-    archive = work / f"criu_{VERSION}.orig.tar.xz"
-    return archive if archive.exists() and hashlib.sha256(archive.read_bytes()).hexdigest() == _DEBIAN_SHA256 else None
-
-
-def _from_release(work: Path) -> Path:
-    import pooch
-
-    try:
-        return Path(pooch.retrieve(_RELEASE, known_hash=None, path=work))
-    except OSError as error:
-        raise SetupError(f"cannot download the source of CRIU {VERSION}: {error}") from error
 
 
 def _build(archive: Path, work: Path) -> Path:
-    with tarfile.open(archive) as tar:
-        tar.extractall(work / "source", filter="tar")
+    (work / "source").mkdir()
+    _run(["tar", "--extract", "--no-same-owner", f"--file={archive}"], work / "source")
     (source,) = (work / "source").iterdir()
     for name, old, new in EDITS:
         text = (source / name).read_text()

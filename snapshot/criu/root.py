@@ -3,7 +3,7 @@
 import os
 import shutil
 import stat
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,8 +14,9 @@ GROUP_DIR, LIFELINE, INIT, PAGES = "group", "lifeline", "init", "pages"
 FIRST_UID = 60600
 """The first program's user; the others follow. Neither Debian nor systemd hands these out."""
 
+SYSTEM = tuple(map(Path, ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc/alternatives")))
+
 _FIRST_PIPE_GID = 70000
-_SYSTEM = ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc/alternatives")
 _DEVICES = {"null": 3, "zero": 5, "full": 7, "random": 8, "urandom": 9}
 
 
@@ -33,60 +34,76 @@ def build(plan: Plan, root: Path) -> list[str]:
     for number, name in enumerate(("stdin", "stdout", "stderr")):
         (root / "dev" / name).symlink_to(f"fd/{number}")
     os.mkfifo(root / LIFELINE, 0o600)
-    uids = {program.name: FIRST_UID + index for index, program in enumerate(plan.programs)}
+    users = hand_out(plan, root / GROUP_DIR)
     (root / "etc/hosts").write_text("127.0.0.1 localhost\n")
-    (root / "etc/passwd").write_text("".join(f"{n}:x:{u}:{u}::/{GROUP_DIR}/{n}:/bin/sh\n" for n, u in uids.items()))
-    _lay_out(plan, root, uids)
-    return _show([*map(Path, _SYSTEM), *(path for program in plan.programs for path in program.reads)], root)
-
-
-def _lay_out(plan: Plan, root: Path, uids: dict[str, int]) -> None:
-    layout.lay_out(plan, root / GROUP_DIR)
-    for name, uid in uids.items():
-        for path in _below(root / GROUP_DIR / name):
-            os.chown(path, uid, uid)
-    gids = {pipe: _FIRST_PIPE_GID + index for index, pipe in enumerate(plan.pipes)}
-    for pipe, gid in gids.items():
-        os.chown(root / GROUP_DIR / "pipes" / pipe, 0, gid)
-        (root / GROUP_DIR / "pipes" / pipe).chmod(0o660)
+    lines = (f"{name}:x:{uid}:{uid}::/{GROUP_DIR}/{name}:/bin/sh\n" for name, (uid, *_) in users.items())
+    (root / "etc/passwd").write_text("".join(lines))
 
     def unprivileged(program: Program) -> list[str]:
-        uid = uids[program.name]
-        groups = ",".join(map(str, [uid, *(gids[pipe] for pipe, users in plan.pipes.items() if program.name in users)]))
-        setpriv = shutil.which("setpriv", path=os.defpath) or "setpriv"
-        return [setpriv, f"--reuid={uid}", f"--regid={uid}", f"--groups={groups}", "--no-new-privs", "--"]
+        ids = users[program.name]
+        setpriv, groups = shutil.which("setpriv", path=os.defpath) or "setpriv", ",".join(map(str, ids))
+        return [setpriv, f"--reuid={ids[0]}", f"--regid={ids[0]}", f"--groups={groups}", "--no-new-privs", "--"]
 
-    # glibc grows its large blocks with mremap, which would run past the end of a mapped file: it is to make none.
-    programs = [
-        p if p.mappable == "none" else replace(p, env={**p.env, "MALLOC_MMAP_MAX_": "0"}) for p in plan.programs
-    ]
-    script = layout.init_script(
-        replace(plan, programs=tuple(programs)), Path("/", GROUP_DIR), Path("/", LIFELINE), unprivileged
-    )
     (root / INIT).touch(0o600)
-    (root / INIT).write_text(f"mount -n -t proc -o hidepid=2,nosuid,nodev proc /proc || exit\numask 077\n{script}")
+    (root / INIT).write_text(
+        "mount -n -t proc -o hidepid=2,nosuid,nodev proc /proc || exit\n"
+        + init_script(plan.programs, Path("/", LIFELINE), unprivileged)
+    )
+    return _show([*SYSTEM, *(path for program in plan.programs for path in program.reads)], root)
+
+
+def hand_out(plan: Plan, folder: Path) -> dict[str, list[int]]:
+    """Lay out `$GROUP_DIR` with a user for each program. Gives each one's id, followed by its pipes' group ids."""
+    layout.lay_out(plan, folder)
+    for path in (folder, folder / "pipes"):
+        path.chmod(0o755)
+    users = {program.name: [uid] for uid, program in enumerate(plan.programs, FIRST_UID)}
+    for name, (uid,) in users.items():
+        for path in _below(folder / name):
+            os.chown(path, uid, uid)
+    for gid, (pipe, names) in enumerate(plan.pipes.items(), _FIRST_PIPE_GID):
+        os.chown(folder / "pipes" / pipe, 0, gid)
+        (folder / "pipes" / pipe).chmod(0o660)
+        for name in names:
+            users[name].append(gid)
+    return users
+
+
+def init_script(programs: Iterable[Program], lifeline: Path, wrapper: Callable[[Program], Sequence[str]]) -> str:
+    """The first process's script, for programs that will be frozen."""
+    # glibc grows its large blocks with mremap, which would run past the end of a mapped file: it is to make none.
+    ready = (p if p.mappable == "none" else replace(p, env={**p.env, "MALLOC_MMAP_MAX_": "0"}) for p in programs)
+    return "umask 077\n" + layout.init_script(Plan(tuple(ready)), Path("/", GROUP_DIR), lifeline, wrapper)
+
+
+def outermost(paths: Iterable[Path]) -> list[Path]:
+    """As few paths as hold all of `paths` that exist, and what they link to."""
+    wanted = {form for path in paths if path.exists() for form in (Path(os.path.normpath(path)), path.resolve())}
+    return sorted(path for path in wanted if wanted.isdisjoint(path.parents))
+
+
+def is_private(path: Path) -> bool:
+    """Whether a program's user could not read all of it."""
+    return path not in SYSTEM and not all(map(_is_public, _below(path)))
 
 
 def _show(paths: list[Path], root: Path) -> list[str]:
     """Make `paths` appear in `root`, with as few mounts as will do, and give those mounts."""
-    links = {path for path in map(Path, _SYSTEM) if path.is_symlink()}
-    wanted = {form for path in paths if path.exists() for form in (Path(os.path.normpath(path)), path.resolve())}
     mounts = []
-    for path in sorted(path for path in wanted if wanted.isdisjoint(path.parents)):
+    for path in outermost(paths):
         inside = root / path.relative_to("/")
         inside.parent.mkdir(parents=True, exist_ok=True)
-        if path in links:
+        if path in SYSTEM and path.is_symlink():
             inside.symlink_to(path.readlink())
-        elif str(path) not in _SYSTEM and not all(map(_is_public, _below(path))):
-            _copy_as_public(path, inside)
+        elif is_private(path):
+            copy_as_public(path, inside)
         else:
             inside.mkdir() if path.is_dir() else inside.touch()
             mounts.append(str(path))
     return mounts
 
 
-def _copy_as_public(source: Path, target: Path) -> None:
-    """A program's user could not read the original."""
+def copy_as_public(source: Path, target: Path) -> None:
     shutil.copytree(source, target, symlinks=True) if source.is_dir() else shutil.copy(source, target)
     for path in _below(target):
         if not path.is_symlink():

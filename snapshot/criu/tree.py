@@ -81,10 +81,10 @@ def await_hang_up(init: int) -> None:
         time.sleep(0.002)
 
 
-def root_mount(init: int) -> int:
-    """The id of the mount that is the group's root."""
+def mount_id(init: int, path: str) -> int:
+    """The id of the mount that `init` sees at `path`."""
     mounts = map(bytes.split, Path(f"/proc/{init}/mountinfo").read_bytes().splitlines())
-    return next(int(mount[0]) for mount in mounts if mount[4] == b"/")
+    return next(int(mount[0]) for mount in mounts if mount[4] == path.encode())
 
 
 def _descriptors(init: int) -> set[str]:

@@ -19,6 +19,7 @@ def home(monkeypatch):
     """A home of the test's own, with a name short enough for a socket's path. No run may be left in it."""
     with tempfile.TemporaryDirectory() as name:
         monkeypatch.setenv("GRIDFORK_HOME", name)
+        monkeypatch.delenv("DOCKER_HOST", raising=False)
         yield Path(name)
         assert not list(Path(name).glob("runs/*"))
 

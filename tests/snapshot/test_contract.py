@@ -102,7 +102,8 @@ from pathlib import Path
 from gridfork.snapshot.engines import choose
 engine = choose(sys.argv[1]).engine
 groups = [engine.start(pickle.load(sys.stdin.buffer)), *(engine.restore(Path(path)) for path in sys.argv[2:])]
-os.fork()  # a worker, which outlives the controller
+if os.fork():  # a worker, which outlives the controller
+    print('forked', flush=True)
 os.read(0, 1)
 """
 
@@ -112,12 +113,12 @@ def test_groups_die_with_their_controller_and_a_sweep_spares_the_living(engine, 
     ours = toys.start(engine, program)
     frozen = [toys.freeze(ours)] if engine.freezes else []
     with subprocess.Popen(
-        [sys.executable, "-c", CONTROLLER, engine.name, *frozen], stdin=subprocess.PIPE
+        [sys.executable, "-c", CONTROLLER, engine.name, *frozen], stdin=subprocess.PIPE, stdout=subprocess.PIPE
     ) as controller:
         controller.stdin.write(pickle.dumps(Plan((program,))))
         controller.stdin.flush()
+        assert controller.stdout.readline() == b"forked\n"
         toys.until(lambda: len(toys.marked(home.name)) == 2 * (2 + len(frozen)))
-        toys.until(lambda: len(psutil.Process(controller.pid).children()) == 2 + len(frozen))
         controller.kill()
         toys.until(lambda: len(toys.marked(home.name)) == 2)
         runs.sweep()
@@ -222,16 +223,17 @@ def test_programs_are_contained(freezer, toys, tmp_path, restored):
     if restored:
         group = toys.restore(freezer, toys.freeze(group))
     assert len({0, toys.ask(group, "os.getuid()"), toys.ask(group, "os.getuid()", "b")}) == 3
+    boxed = freezer.name == "docker"  # it mounts even copies, and its first process has the program's user
     for expression, answer in {
         f"open('{shown}').read(), open('{private}').read()": ("shown", "private"),
         f"open('{shown}', 'w')": "OSError",
-        f"open('{private}', 'w')": "PermissionError",
+        f"open('{private}', 'w')": "OSError" if boxed else "PermissionError",
         f"open('{hidden}')": "FileNotFoundError",
         "open('/new', 'w')": "PermissionError",
         "open(GROUP / 'b/diary')": "PermissionError",
         "open(GROUP / 'pipes/p', 'r+b', 0)": "PermissionError",
         "[name for _, name in socket.if_nameindex()]": ["lo"],
-        "sum(name.isdigit() for name in os.listdir('/proc'))": 2,
+        "sum(name.isdigit() for name in os.listdir('/proc'))": 3 if boxed else 2,
         "'NoNewPrivs:\\t1' in open('/proc/self/status').read()": True,
         "len(b'x' * (16 << 20))": 16 << 20,
     }.items():
