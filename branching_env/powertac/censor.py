@@ -79,6 +79,9 @@ def call_function(rule: Intercept, letter: Letter) -> list[Message]:
         if not all(math.isfinite(getattr(holder, name)) for holder, name in _numbers(each)):
             raise InputError("function: returned a message with NaN or infinity")
         each.broker = letter.broker
+        if rule.direction == "from":
+            # The server ignores a message with no sender, and would believe one that names another.
+            getattr(each, each.WhichOneof("body")).broker = letter.broker
     return returned
 
 

@@ -1,6 +1,6 @@
 """The messages that a broker can send, as a trader says them: every quantity and price is positive."""
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
@@ -22,6 +22,15 @@ Power = Literal[
     "electric_vehicle",
 ]
 CURTAILABLE = ("interruptible_consumption", "thermal_storage_consumption", "battery_storage", "electric_vehicle")
+_PURE_STORAGE = ("storage", "battery_storage", "pumped_storage_production")
+_STORAGE = (*_PURE_STORAGE, "thermal_storage_consumption", "electric_vehicle")
+FAMILIES = {
+    "consumption": ("consumption", "interruptible_consumption", "thermal_storage_consumption", "electric_vehicle"),
+    "production": tuple(each for each in get_args(Power) if each.endswith("production") and each not in _STORAGE),
+    "storage": _STORAGE,
+    "interruptible_consumption": CURTAILABLE,
+}
+"""The customers that can take a tariff of each general power. Any other is for its own kind alone."""
 
 Timeslot = Annotated[Integer, Field(ge=0, le=1_000_000)]
 Money = Annotated[Number, Field(ge=-1e9, le=1e9)]
@@ -114,9 +123,12 @@ class Tariff(Scheduled):
             raise ValueError("has both variable and rates; a variable tariff has one rate")
         if self.variable and not self.variable.low <= self.price <= self.variable.high:
             raise ValueError("has a price outside its variable low and high")
+        # For these the server checks the bounds with one sign, and each update with the other.
+        if self.variable and self.power in _PURE_STORAGE:
+            raise ValueError(f"has variable, which the server cannot apply to {self.power}")
         if self.curtail and self.power not in CURTAILABLE:
             raise ValueError(f"has curtail, which needs one of these as its power: {', '.join(CURTAILABLE)}")
-        if self.regulation and self.power not in (*CURTAILABLE, "storage", "pumped_storage_production"):
+        if self.regulation and self.power not in (*CURTAILABLE, *_STORAGE):
             raise ValueError("has regulation, which needs a storage or interruptible power")
         if self.withdrawal_fee and not self.min_duration:
             raise ValueError("has a withdrawal_fee, which needs a min_duration")
@@ -128,7 +140,7 @@ class TariffChange(Scheduled):
 
 
 class Revoke(TariffChange):
-    """Ends a tariff at the next publication. Its customers move on, first of all to one that supersedes it."""
+    """Ends a tariff at the next publication. Its customers choose anew, and favour one that supersedes it."""
 
     type: Literal["revoke"] = "revoke"
 
@@ -159,10 +171,9 @@ class Control(TariffChange):
 
 
 class BalancingOrder(TariffChange):
-    """Offers a curtailable tariff's use to the balancing market."""
+    """Offers all that a tariff may curtail to the balancing market. The server has no way to offer a part."""
 
     type: Literal["balancing_order"] = "balancing_order"
-    ratio: Annotated[Number, Field(gt=0, le=1)] = 1
     price: Money
     """The least to get for each kWh curtailed."""
 

@@ -13,16 +13,30 @@ _ALWAYS = (-1, -1)
 _WEEK, _DAY = range(1, 8), range(24)
 
 
-class Refused(Exception):
-    """The server would ignore this move without a word."""
-
-
 def power_name(power: int) -> str:
     return pb.PowerType.Name(power).lower()
 
 
+def rates_of(spec: pb.TariffSpecification) -> list[pb.Rate]:
+    return [each.rate for each in spec.rates if each.HasField("rate")]
+
+
+def is_regulated(spec: pb.TariffSpecification) -> bool:
+    return any(each.HasField("regulation_rate") for each in spec.rates)
+
+
+def curtailment(spec: pb.TariffSpecification) -> float:
+    """The largest share of use that the tariff lets its broker switch off."""
+    curtailable = power_name(spec.power_type) in moves.CURTAILABLE
+    return max((rate.max_curtailment for rate in rates_of(spec) if curtailable), default=0.0)
+
+
+def variable_rate(spec: pb.TariffSpecification) -> pb.Rate | None:
+    return next((rate for rate in rates_of(spec) if not rate.fixed), None)
+
+
 def offer(spec: pb.TariffSpecification) -> Offer:
-    rates = [each.rate for each in spec.rates if each.HasField("rate")]
+    rates = rates_of(spec)
     mean = fmean(rate.min_value if rate.fixed else rate.expected_mean for rate in rates) if rates else 0.0
     power = power_name(spec.power_type)
     return Offer(spec.id, spec.broker, power, _sign(power) * mean, 0 - spec.periodic_payment, spec.signup_payment)
@@ -67,31 +81,25 @@ def tariff(
 def change(
     move: moves.TariffChange, spec: pb.TariffSpecification, new_id: Callable[[], int], now: int, start_ms: int
 ) -> pb.Message:
-    rates = [each.rate for each in spec.rates if each.HasField("rate")]
-    regulated = len(rates) < len(spec.rates)
+    """The move must be one that `checks.obstacle` lets through."""
     message = pb.Message()
     match move:
         case moves.Expire():
             expires = now if move.expires is None else move.expires
             message.tariff_exp.new_expiration = start_ms + expires * TIMESLOT_MS
         case moves.RateUpdate():
-            rate = next((each for each in rates if not each.fixed), None)
-            if rate is None:
-                raise Refused("the tariff has no variable rate")
+            rate = variable_rate(spec)
+            assert rate
             message.tariff_vru.rate_id = rate.id
             charge = message.tariff_vru.payload
             charge.id, charge.rate_id, charge.at_time = new_id(), -1, start_ms + move.delivery * TIMESLOT_MS
             charge.value = _sign(power_name(spec.power_type)) * move.price
         case moves.Control():
-            if not regulated and not any(rate.max_curtailment for rate in rates):
-                raise Refused("the tariff allows no curtailment")
-            if not regulated and not 0 <= move.ratio <= 1:
-                raise Refused("a ratio outside 0 to 1 needs a tariff with regulation")
             # The server posts a control after its timeslot's use, so it takes hold in the next.
             message.economic_control.timeslot_index = move.delivery - 1
             message.economic_control.curtailment_ratio = move.ratio
         case moves.BalancingOrder():
-            message.balancing_order.exercise_ratio, message.balancing_order.price = move.ratio, move.price
+            message.balancing_order.exercise_ratio, message.balancing_order.price = 1, move.price
         case _:
             message.tariff_rev.SetInParent()
     body = getattr(message, message.WhichOneof("body") or "")
@@ -99,9 +107,16 @@ def change(
     return message
 
 
+def delivery(update: pb.VariableRateUpdate | pb.EconomicControlEvent, start_ms: int) -> int:
+    """The timeslot in which it takes hold."""
+    if isinstance(update, pb.EconomicControlEvent):
+        return update.timeslot_index + 1
+    return (update.payload.at_time - start_ms) // TIMESLOT_MS
+
+
 def _sign(power: str) -> int:
-    """Tariff terms take the customer's view. Pumped storage counts as storage, not as production."""
-    return 1 if power.endswith("production") and power != "pumped_storage_production" else -1
+    """Tariff terms take the customer's view."""
+    return 1 if power in moves.FAMILIES["production"] else -1
 
 
 def _rates(move: moves.Tariff) -> Iterator[pb.Rate]:

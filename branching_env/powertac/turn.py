@@ -70,7 +70,7 @@ class Turn:
         outlook, state.sky = state.sky.next(self._key)
         step = new_step(self._scenario, self._inputs.trial, now + 1, outlook)
         for broker in state.ledgers:
-            step.mail.extend(self._mail(broker, self._send(broker, by_policies), self._send(broker, given)))
+            step.mail.extend(self._mail(broker, by_policies, given))
         step.asleep.extend(state.asleep)
         step.intercept.extend(each for each in state.ledgers if state.censor.watches("to", each, now))
         step.types.extend(views.TYPES if frugal and not step.intercept and not self._is_read() else messages.TYPES)
@@ -148,26 +148,31 @@ class Turn:
             for index, move in enumerate(chosen):
                 if not isinstance(move, moves.Sending):
                     raise InputError(f"[{index}]: a policy can only send orders and tariff moves")
+                if isinstance(move, moves.Order) and move.replace:
+                    raise InputError(f"[{index}].replace: a policy's orders are the broker's own")
         except InputError as error:
             raise BrokerError(broker, f"failed at timeslot {self._now}: its policy's moves{error}") from None
         return chosen
 
-    def _send(self, broker: str, due: list[tuple[Ticket, Move]]) -> list[pb.Message]:
+    def _send(self, broker: str, due: list[tuple[Ticket, Move]]) -> list[Letter]:
         mine = [(ticket, move) for ticket, move in due if ticket.broker == broker and isinstance(move, moves.Sending)]
-        return [message for ticket, move in mine if (message := self._state.desk.send(ticket, move, self._now))]
+        return [letter for ticket, move in mine if (letter := self._state.desk.send(ticket, move, self._now))]
 
-    def _mail(self, broker: str, by_policy: list[pb.Message], given: list[pb.Message]) -> list[pb.Mail]:
+    def _mail(
+        self, broker: str, by_policies: list[tuple[Ticket, Move]], given: list[tuple[Ticket, Move]]
+    ) -> list[pb.Mail]:
         """A broker's own messages, as the rules leave them, and then those of the moves made for it."""
-        state, mail = self._state, []
-        if broker in state.asleep or state.censor.watches("from", broker, self._now):
-            held = state.answers.of(broker)
-            own = messages.read(by_policy) if broker in state.asleep or not held else held
+        state = self._state
+        seated, held = broker in state.policies or broker in state.asleep, state.answers.of(broker)
+        own = kept = self._send(broker, by_policies) if seated else held
+        if state.censor.watches("from", broker, self._now):
             kept = state.censor.edit("from", broker, self._now, own, self._call)
-            if held and kept != held:
-                mail.append(_bundle(broker, kept))
-            by_policy = [] if held else [each.message for each in kept]
-        if by_policy or given:
-            mail.append(pb.Mail(broker=broker, messages=by_policy + given))
+        state.desk.follow(own, kept)
+        # The server holds a program's answers already, and needs to hear only of a change.
+        answers, added = ([], kept) if seated else (kept, [])
+        mail = [] if answers == held else [_bundle(broker, answers)]
+        if added := added + self._send(broker, given):
+            mail.append(pb.Mail(broker=broker, messages=[each.message for each in added]))
         return mail
 
     def _call(self, rule: Intercept, letter: Letter) -> list[pb.Message]:
