@@ -34,8 +34,10 @@ class Run:
 
     def close(self) -> None:
         if self._held:
-            _remove(self.path)
-            self._let_go()
+            try:
+                _remove(self.path)
+            finally:  # what is left falls to the next sweep
+                self._let_go()
 
     def _let_go(self) -> None:
         _open.discard(self)
@@ -44,7 +46,7 @@ class Run:
 
 
 def sweep() -> None:
-    """Remove what dead controllers left. Their processes have ended by themselves, with their lifelines."""
+    """Remove what dead controllers left. Only paused containers outlive their lifelines."""
     runs = _runs()
     with _locked(runs, fcntl.LOCK_EX):
         for path in runs.iterdir():

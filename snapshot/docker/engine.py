@@ -72,18 +72,19 @@ class DockerEngine:
 
 class _Group:
     def __init__(self, engine: DockerEngine) -> None:
-        self._engine = engine
+        self._engine, self._controller = engine, os.getpid()
         self._run = Run()
         self._root = self._run.path / frozen.ROOT
         self.folder = self._root / root.GROUP_DIR
         self._members: list[Member] = []
         self._containers: dict[str, Container] = {}
         self._pipes: dict[str, int] = {}
+        self._lifelines: list[int] = []
         self._lock = threading.Lock()
 
     def start(self, plan: Plan) -> None:
         users = root.hand_out(plan, self.folder)
-        self._hold_pipes()
+        self._furnish()
 
         def start(api: APIClient, program: Program) -> Member:
             image = images.resolve(api, program.image, private=self._engine.private) if program.image else None
@@ -99,7 +100,7 @@ class _Group:
     def restore(self, source: Path, manifest: Manifest) -> None:
         self._members = manifest.members
         frozen.copy(source / frozen.ROOT, self._root)
-        self._hold_pipes()
+        self._furnish()
         for name, pipe in self._pipes.items():
             os.write(pipe, (source / _UNREAD / name).read_bytes())
 
@@ -134,7 +135,12 @@ class _Group:
 
     def close(self) -> None:
         with self._lock:
+            if os.getpid() != self._controller:  # a forked worker has disowned the run and its descriptors
+                return
             self._containers = {}
+            while self._lifelines:  # a line ends a container, so that Docker removes them all at once
+                with suppress(BlockingIOError):
+                    os.write(self._lifelines.pop(), b"\n")
             self._run.close()
 
     def _dump(self, api: APIClient, member: Member, draft: Path) -> dict[str, str]:
@@ -183,12 +189,12 @@ class _Group:
             for name, pipe in self._pipes.items():
                 os.write(pipe, unread[name])
 
-    def _hold_pipes(self) -> None:
+    def _furnish(self) -> None:
         client.enrol(self._run.path, self._engine.address)
         self._pipes = {path.name: self._run.hold(path) for path in (self.folder / "pipes").iterdir()}
 
     def _create(self, api: APIClient, name: str, config: dict[str, object]) -> Container:
-        self._run.hold(configs.own(self._root, name) / root.LIFELINE)
+        self._lifelines.append(self._run.hold(configs.own(self._root, name) / root.LIFELINE))
         shortcuts = self._engine.address.with_name(daemon.SHORTCUTS) if self._engine.private else None
         self._containers[name] = Container(api, config, self._root, shortcuts)
         return self._containers[name]
