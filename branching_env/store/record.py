@@ -124,6 +124,7 @@ class Record:
         writer, self._writer, self._count = self._writer, None, None
         if writer:
             with disk.writing(f"save the record of game {self.game}"), writer:
+                fcntl.flock(writer, fcntl.LOCK_UN)  # a forked worker may share the descriptor
                 os.fsync(writer.fileno())
 
     def delete(self) -> None:

@@ -1,7 +1,9 @@
 """Records survive whatever happens, and snapshots are a cache."""
 
 import json
+import multiprocessing
 import shutil
+import signal
 import subprocess
 
 import homes
@@ -80,6 +82,20 @@ def test_a_game_that_was_played_on_elsewhere_must_be_opened_again(source):
             early.run(1)
         with pytest.raises(InputError, match="open it again"):
             late.run(1)
+
+
+def test_a_forked_worker_does_not_keep_a_closed_game_locked():
+    record = Record.create({}, {})
+    record.append(b"{}")
+    worker = multiprocessing.get_context("fork").Process(target=signal.pause)
+    worker.start()
+    try:
+        record.release()
+        catalog.delete(record.game)
+    finally:
+        worker.kill()
+        worker.join()
+    assert not record.folder.exists()
 
 
 def test_eviction_takes_the_least_recently_used_and_spares_those_in_use_or_pinned(source, digests, monkeypatch):
