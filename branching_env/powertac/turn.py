@@ -163,7 +163,7 @@ class Turn:
     ) -> list[pb.Mail]:
         """A broker's own messages, as the rules leave them, and then those of the moves made for it."""
         state = self._state
-        seated, held = broker in state.policies or broker in state.asleep, state.answers.of(broker)
+        seated, held = broker in self._seats or broker in state.asleep, state.answers.of(broker)
         own = kept = self._send(broker, by_policies) if seated else held
         if state.censor.watches("from", broker, self._now):
             kept = state.censor.edit("from", broker, self._now, own, self._call)

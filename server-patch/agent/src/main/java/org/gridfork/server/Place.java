@@ -2,7 +2,9 @@ package org.gridfork.server;
 
 import java.io.IOException;
 import java.util.ArrayList;
+import java.util.LinkedHashMap;
 import java.util.List;
+import java.util.Map;
 import org.gridfork.patch.Keys;
 import org.gridfork.patch.Reflect;
 import org.gridfork.wire.Decoder;
@@ -51,8 +53,12 @@ final class Place {
   }
 
   /** Has the broker file a tariff that was sent in its name, before any mail refers to it. */
+  @SuppressWarnings("unchecked")
   void adopt(Letter tariff) {
-    if (pipe != null) {
+    if (broker.isLocal()) {
+      Object tariffs = Reflect.get(Reflect.get(broker, "messageHandler"), "customerSubscriptions");
+      ((Map<Object, Object>) tariffs).put(tariff.message, new LinkedHashMap<>());
+    } else if (pipe != null) {
       frame.adopted.add(tariff.bytes());
     }
   }
