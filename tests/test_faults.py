@@ -134,6 +134,7 @@ class FaultRun:
         assert shown.timeslot >= before and not shown.unrepeatable
         lines = (homes.folder(self.game) / "timeslots.jsonl").read_bytes().splitlines(keepends=True)
         assert lines[: shown.timeslot - 359] == self.lines[: shown.timeslot - 359]
+        assert WARM in shown.snapshots
         homes.assert_nothing_left()
         assert not any(each.exists() for each in self.cgroups)
         self.ask(self.timeslot)

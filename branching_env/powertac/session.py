@@ -14,7 +14,7 @@ from gridfork.branching_env.powertac.opening import Opening
 from gridfork.branching_env.powertac.stage import Stage
 from gridfork.branching_env.powertac.state import State
 from gridfork.branching_env.store import cache, disk
-from gridfork.errors import EngineError, RecordError
+from gridfork.errors import EngineError, RecordError, ServerError
 from gridfork.spy_broker import messages
 from gridfork.spy_broker.client import Spy
 
@@ -55,6 +55,13 @@ class Session:
     @classmethod
     def restore(cls, stage: Stage, folder: Path, state: State) -> Self:
         """Raises EngineError unless the copy answers with the state's digest."""
+        try:
+            return cls._restore(stage, folder, state)
+        except (EngineError, ServerError):  # one killed CRIU must not condemn a sound snapshot
+            return cls._restore(stage, folder, state)
+
+    @classmethod
+    def _restore(cls, stage: Stage, folder: Path, state: State) -> Self:
         with ExitStack() as stack:
             with _room("restore a snapshot"):
                 spy = Spy(stage.engine.restore(folder / _GROUP), stage.entrants)
@@ -116,7 +123,7 @@ def _compare(stage: Stage, played: Entry, recorded: Entry | None) -> None:
     names = [name for name, answers in recorded.answers.items() if played.answers.get(name) != answers]
     cause = (
         f"broker {' and '.join(map(quoted, names))} answered differently, so it may read the clock or think on a "
-        "thread of its own"
+        "thread of its own" + (", or its image may have changed" if stage.scenario.has_images else "")
         if names
         else "the server played it differently"
     )
