@@ -221,13 +221,13 @@ def test_the_default_broker_buys_for_a_tariff_published_in_its_name(snapshot):
     bids = []
     with snapshot.branch() as game:
         game.apply(DEFAULT, [Tariff(price=0.03)])
-        game.run(12)
+        game.run(4)
         used_mwh = sum(game.observe(DEFAULT).usage_kwh.values()) / 1000
         game.run(168 - 24)
         game.apply(DEFAULT, [Intercept(messages="order", function=lambda each: bids.append(each.order))])
         game.run(1)
     assert used_mwh > 10
-    assert sum(each.mwh for each in bids if each.timeslot == WARM + 12 + 168) > used_mwh / 2
+    assert sum(each.mwh for each in bids if each.timeslot == WARM + 4 + 168) > used_mwh / 2
 
 
 def test_a_rivals_own_tariff_can_be_revoked(snapshot, baseline):
