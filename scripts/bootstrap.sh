@@ -30,7 +30,7 @@ install_packages() {
     echo "Installing the Python packages into .venv"
     provide_uv
     [[ -x .venv/bin/python ]] || uv venv --quiet --allow-existing .venv
-    uv pip install --quiet --python .venv --require-hashes --requirement requirements.lock
+    uv pip install --quiet --python .venv --compile-bytecode --require-hashes --requirement requirements.lock
     uv pip install --quiet --python .venv --no-deps --editable .
     echo "$wanted" >.venv/installed
 }
@@ -43,3 +43,5 @@ maven() {
 
 install_packages >&2
 export VIRTUAL_ENV="$PWD/.venv" PATH="$PWD/.venv/bin:$PATH"
+# Containers often set PYTHONDONTWRITEBYTECODE, and each command would then compile all that it imports.
+python -m compileall -q gridfork agents branching_env spy_broker snapshot >&2

@@ -38,7 +38,7 @@ _WEATHER = "weather.xml"
 class Stage:
     scenario: Scenario
     record: Record
-    engine_name: str
+    wanted: str | Engine
     loader: Loader
     given: Mapping[str, Policy]
     """Policies that the caller passed, as they were before play."""
@@ -46,7 +46,7 @@ class Stage:
     """Whether they are not the ones that played the record, and so not the ones in its stored snapshots."""
 
     @classmethod
-    def create(cls, scenario: Scenario, engine_name: str, loader: Loader, policies: Mapping[str, Policy]) -> Self:
+    def create(cls, scenario: Scenario, wanted: str | Engine, loader: Loader, policies: Mapping[str, Policy]) -> Self:
         """Checks all that can be checked, then makes a record that holds a copy of each file."""
         cache.budget_bytes()
         given = _forks(scenario, policies)
@@ -57,7 +57,7 @@ class Stage:
         if scenario.boot:
             files[launch.BOOT_FILE] = scenario.read("boot", scenario.boot)
             boot.start_ms(files[launch.BOOT_FILE])
-        engine = engines.choose(engine_name, images=scenario.has_images).engine
+        engine = _choose(wanted, scenario).engine
         settings.check(engine, scenario.server)
         if not scenario.boot:
             weather_file = scenario.weather and scenario.file("weather", scenario.weather)
@@ -68,21 +68,21 @@ class Stage:
             "last_timeslot": scenario.last_timeslot,
             "policies": {name: save_code(policy) for name, policy in given.items()},
         }
-        return cls(scenario, Record.create(header, files), engine_name, loader, given)
+        return cls(scenario, Record.create(header, files), wanted, loader, given)
 
     @classmethod
-    def open(cls, game: str, engine_name: str, loader: Loader, policies: Mapping[str, Policy]) -> Self:
+    def open(cls, game: str, wanted: str | Engine, loader: Loader, policies: Mapping[str, Policy]) -> Self:
         cache.budget_bytes()
         record = Record.open(game)
         with record.parsing("header"):
             if any(record.header[name] != value for name, value in RULES.items()):
                 raise RecordError(f"game {game} was played under rules that this release lacks: upgrade Gridfork")
             scenario = parse(Scenario, record.header["scenario"], "scenario")
-        return cls(scenario, record, engine_name, loader, _forks(scenario, policies), substituted=bool(policies))
+        return cls(scenario, record, wanted, loader, _forks(scenario, policies), substituted=bool(policies))
 
     @functools.cached_property
     def choice(self) -> engines.Choice:
-        return engines.choose(self.engine_name, images=self.scenario.has_images)
+        return _choose(self.wanted, self.scenario)
 
     @property
     def engine(self) -> Engine:
@@ -100,11 +100,7 @@ class Stage:
     @functools.cached_property
     def stamp(self) -> str:
         """Changes with anything that a stored snapshot depends on: the machine, the jars, and the pickled classes."""
-        digest = hashlib.sha256(f"{self.engine.name} {self.engine.fingerprint()} {runtime().fingerprint}".encode())
-        for folder in (Path(__file__).parent, Path(launch.__file__).parent):
-            for source in sorted(folder.glob("*.py")):
-                digest.update(source.read_bytes())
-        return digest.hexdigest()[:12]
+        return hashlib.sha256(f"{self.engine.name} {self.engine.fingerprint()} {_code()}".encode()).hexdigest()[:12]
 
     def plan(self) -> Plan:
         scenario = self.scenario
@@ -132,6 +128,22 @@ class Stage:
 
     def _boot(self) -> bytes:
         return self.record.file(launch.BOOT_FILE)
+
+
+@functools.cache
+def _code() -> str:
+    """A hash of the jars and of the pickled classes' source. Once, since a process runs the code that it loaded."""
+    digest = hashlib.sha256(runtime().fingerprint.encode())
+    for folder in (Path(__file__).parent, Path(launch.__file__).parent):
+        for source in sorted(folder.glob("*.py")):
+            digest.update(source.read_bytes())
+    return digest.hexdigest()
+
+
+def _choose(wanted: str | Engine, scenario: Scenario) -> engines.Choice:
+    if isinstance(wanted, str):
+        return engines.choose(wanted, images=scenario.has_images)
+    return engines.Choice(wanted, "it was given")
 
 
 def _forks(scenario: Scenario, policies: Mapping[str, Policy]) -> dict[str, Policy]:
