@@ -105,7 +105,9 @@ def _running(action: str, images: Path, work: Path, options: list[str]) -> Itera
     ) as criu:
         yield criu
         _await_end(criu, action)
-        _, complaint = criu.communicate()
+        assert criu.stderr
+        os.set_blocking(criu.stderr.fileno(), False)  # a half-restored process, in its own session, may hold it open
+        complaint = criu.stderr.read() or b""
     if criu.returncode:
         log = work / "criu.log"
         output = log.read_bytes() if log.exists() else complaint
