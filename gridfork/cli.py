@@ -27,6 +27,9 @@ class Engine(StrEnum):
 
 
 EngineOption = Annotated[Engine, typer.Option(help="How games are started, frozen and restored.")]
+RayOption = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Play branches on the Ray cluster at HOST:PORT, or auto.")
+]
 JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
 GameArgument = Annotated[str, typer.Argument(metavar="GAME", help="A game's id, as `gridfork games` lists it.")]
 
@@ -156,6 +159,7 @@ def evaluate(
     game: GameArgument,
     request: Annotated[str, typer.Argument(metavar="REQUEST", help="A request's JSON file, or - for stdin.")],
     engine: EngineOption = Engine.auto,
+    ray: RayOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Say what each action of a request is worth."""
@@ -168,7 +172,7 @@ def evaluate(
     parsed = operations.read_request(data)
     with terminal.working() as stage:
         result = operations.evaluate(
-            game, parsed, engine.value, replaying=stage("Replaying"), branching=stage("Playing branches")
+            game, parsed, engine.value, replaying=stage("Replaying"), branching=stage("Playing branches"), ray=ray
         )
     if as_json:
         terminal.print_json(result.to_dict())
@@ -180,6 +184,7 @@ def evaluate(
 def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, help="On 127.0.0.1; 0 picks a free one.")] = DEFAULT_PORT,
     engine: EngineOption = Engine.auto,
+    ray: RayOption = None,
     as_json: JsonOption = False,
 ) -> None:
     """Answer what-ifs over REST, on this machine only."""
@@ -190,7 +195,7 @@ def serve(
         if as_json:
             terminal.print_json({"url": url})
 
-    service.serve(port, engine.value, announce)
+    service.serve(port, engine.value, announce, ray)
 
 
 @app.command()

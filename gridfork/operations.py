@@ -6,6 +6,7 @@ from typing import Any
 from pydantic_core import to_jsonable_python
 
 from gridfork import Game, Request
+from gridfork.branching_env.core import connection
 from gridfork.branching_env.core.evaluate import Progress
 from gridfork.branching_env.core.result import Result
 from gridfork.branching_env.core.validation import parse, read_json
@@ -16,11 +17,15 @@ def read_request(data: bytes) -> Request:
     return parse(Request, read_json(data, "request"), "request")
 
 
-def evaluate(game_id: str, request: Request, engine: str, *, replaying: Progress, branching: Progress) -> Result:
+def evaluate(
+    game_id: str, request: Request, engine: str, *, replaying: Progress, branching: Progress, ray: str | None = None
+) -> Result:
     with Game.open(game_id, engine=engine) as game:
         game.check(request)  # Reaching the timeslot may take long.
+        if ray is not None:
+            connection.connect(ray)
         with game.at(game.timeslot if request.timeslot is None else request.timeslot, progress=replaying) as snapshot:
-            return snapshot.evaluate(request, progress=branching)
+            return snapshot.evaluate(request, progress=branching, ray=ray)
 
 
 def list_games() -> dict[str, Any]:

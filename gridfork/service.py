@@ -17,6 +17,7 @@ from starlette.requests import ClientDisconnect
 from starlette.types import ASGIApp, Receive, Scope, Send
 
 from gridfork import operations
+from gridfork.branching_env.core import connection
 from gridfork.branching_env.core.validation import quoted
 from gridfork.errors import (
     BrokerError,
@@ -44,8 +45,10 @@ _STATUSES: dict[type[GridforkError], int] = {
 }
 
 
-def serve(port: int, engine: str, announce: Callable[[str], None]) -> None:
+def serve(port: int, engine: str, announce: Callable[[str], None], ray: str | None = None) -> None:
     """Serve until a signal comes. `announce` gets the URL once connections are taken; port 0 picks a free one."""
+    if ray is not None:
+        connection.connect(ray)
     try:
         listener = socket.create_server(("127.0.0.1", port))
     except OSError as error:
@@ -53,13 +56,13 @@ def serve(port: int, engine: str, announce: Callable[[str], None]) -> None:
     with listener:
         # asyncio does not set this on a socket that it is given, and each answer would wait for a delayed ACK.
         listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        app = create_app(engine, stopping=lambda: server.should_exit)
+        app = create_app(engine, stopping=lambda: server.should_exit, ray=ray)
         server: uvicorn.Server = uvicorn.Server(uvicorn.Config(app, log_level="warning"))
         announce(f"http://127.0.0.1:{listener.getsockname()[1]}")
         server.run([listener])
 
 
-def create_app(engine: str = "auto", stopping: Callable[[], bool] = lambda: False) -> FastAPI:
+def create_app(engine: str = "auto", stopping: Callable[[], bool] = lambda: False, ray: str | None = None) -> FastAPI:
     """An evaluation is given up, and its branches are closed, once its client has left or `stopping()` holds."""
     importlib.import_module("scipy.special")  # Or the first request would pay for it.
     app = FastAPI(title="Gridfork", openapi_url=None)
@@ -87,7 +90,7 @@ def create_app(engine: str = "auto", stopping: Callable[[], bool] = lambda: Fals
         def work() -> str:
             go_on()
             request = operations.read_request(body)
-            return operations.evaluate(game_id, request, engine, replaying=go_on, branching=go_on).to_json()
+            return operations.evaluate(game_id, request, engine, replaying=go_on, branching=go_on, ray=ray).to_json()
 
         # Once the body is read, the only message still to come is the disconnection.
         watcher = asyncio.ensure_future(http.receive())

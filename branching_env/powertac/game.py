@@ -19,6 +19,7 @@ from gridfork.branching_env.powertac.stage import Stage
 from gridfork.branching_env.powertac.state import State
 from gridfork.branching_env.powertac.valuation import Books
 from gridfork.errors import CapacityError, InputError
+from gridfork.snapshot.engine import Engine
 
 
 class Game:
@@ -45,7 +46,10 @@ class Game:
 
     @classmethod
     def start(
-        cls, scenario: Scenario | str | Path, engine: str = "auto", policies: Mapping[str, Policy] | None = None
+        cls,
+        scenario: Scenario | str | Path,
+        engine: str | Engine = "auto",
+        policies: Mapping[str, Policy] | None = None,
     ) -> Self:
         """Starts and records a new game, which then stands at timeslot 360. `policies` play in place of seats' own."""
         scenario = scenario if isinstance(scenario, Scenario) else Scenario.load(scenario)
@@ -120,6 +124,11 @@ class Game:
     def refused(self) -> tuple[Refusal, ...]:
         """The moves given to `apply` that were not carried out in full."""
         return tuple(self._refused)
+
+    @property
+    def private_bytes(self) -> int:
+        """The memory that its processes share with no other game."""
+        return self._live().spy.group.private_bytes()
 
     def observe(self, broker: str) -> Observation:
         check_broker("broker", broker, self.brokers)

@@ -2,8 +2,10 @@
 
 import operator
 import threading
+import weakref
+from collections import deque
 from collections.abc import Sequence
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, suppress
 from typing import TYPE_CHECKING, Any, Self
 
 from gridfork.branching_env.core import request as core
@@ -57,6 +59,8 @@ class Snapshot:
         self._lock = threading.Lock()
         self._lease: cache.Lease | None = None
         self._state: State | None = None
+        self._pool: deque[Session] = deque()
+        weakref.finalize(self, _drain, self._pool)
 
     @classmethod
     def of(
@@ -113,15 +117,29 @@ class Snapshot:
         """A copy on the game's actual future, or on fresh future number `trial`. Close it, or use `with`."""
         return self._branch(trial, frugal=False)
 
-    def evaluate(self, request: Request | None = None, *, progress: Progress | None = None, **fields: Any) -> Result:
-        """Compares actions with the baseline. Takes a Request, or its fields as keywords."""
+    def evaluate(
+        self, request: Request | None = None, *, progress: Progress | None = None, ray: str | None = None, **fields: Any
+    ) -> Result:
+        """Compares actions with the baseline. Takes a Request, or its fields as keywords.
+
+        `ray` is the address of a Ray cluster, which then plays the branches.
+        """
         if request is not None and fields:
             raise InputError("evaluate: takes a request or its fields, not both")
-        return evaluate(
-            _Frugal(self), parse(Request, fields if request is None else request, "request"), progress=progress
-        )
+        request = parse(Request, fields if request is None else request, "request")
+        if ray is not None:
+            from gridfork.branching_env.powertac import shipping
+
+            return shipping.evaluate_on(ray, self, request, progress)
+        return evaluate(_Frugal(self), request, progress=progress)
+
+    def warm(self, count: int) -> None:
+        """Restores branches ahead of need, until `count` wait. `branch` and `evaluate` take those first."""
+        while len(self._pool) < whole("count", count):
+            self._pool.append(self._new_session())
 
     def close(self) -> None:
+        _drain(self._pool)
         with self._lock:
             lease, self._lease = self._lease, None
         if lease:
@@ -143,8 +161,14 @@ class Snapshot:
             present = turn.future_key(self._stage.scenario, inputs.trial)
             inputs = Inputs(keys.key(present, "trial", self.timeslot, whole("trial", trial)), inputs.moves)
         history = self._history.until(self.timeslot)
-        live = self._restore() if self._stage.engine.freezes else self._replay()
+        try:
+            live = self._pool.popleft()
+        except IndexError:
+            live = self._new_session()
         return self._kind._branch(self, self._stage, history, live, inputs, frugal)
+
+    def _new_session(self) -> Session:
+        return self._restore() if self._stage.engine.freezes else self._replay()
 
     def _restore(self) -> Session:
         lease, state = self._files()
@@ -219,6 +243,12 @@ class Snapshot:
                 lease = cache.keep(lease, stage.record, stage.stamp, self.timeslot, proven=proven)
             stack.pop_all()
         return lease
+
+
+def _drain(pool: deque[Session]) -> None:
+    with suppress(IndexError):
+        while True:
+            pool.pop().close()
 
 
 class _Frugal:
