@@ -5,6 +5,8 @@ from games import WARM, scenario
 
 import gridfork
 from gridfork import Buy, Game, Tariff
+from gridfork.agents.simple import Simple
+from gridfork.spy_broker.client import Spy
 
 
 def test_a_fresh_game_repeats_and_another_seed_does_not(snapshot):
@@ -89,6 +91,45 @@ def test_a_policy_is_part_of_the_snapshot_and_of_the_record(criu):
         game.run(2)
     with Game.open(game.id) as recorded, recorded.at(game.timeslot).branch() as branch:
         assert branch.observe("me").positions[game.timeslot + 1] > 100
+
+
+def test_a_policy_goes_on_after_an_interrupt_and_a_newcomer_stays_in_the_record(criu, monkeypatch, caplog):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    policy, newcomer = Counter(), Counter()
+    with Game.start(scenario(brokers={"me": {"policy": "manual"}}), policies={"me": policy}) as game:
+        game.run(1)
+        policy.turns = 50
+        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
+            patch.setattr(Spy, "advance", interrupt)
+            game.run(1)
+        game.run(1)
+        assert policy.turns == 51
+        assert 51 < game.observe("me").positions[game.timeslot + 1] < 52
+    newcomer.turns = 100
+    with Game.open(game.id, policies={"me": newcomer}) as later:
+        later.run(2)
+        assert newcomer.turns == 104  # it watched two timeslots, and played two
+    with Game.open(game.id) as recorded, recorded.at(later.timeslot - 1).branch() as branch:
+        branch.run(1)
+        assert branch.digest == later.digest
+    assert 'policy of "me" does not repeat its moves at timeslot 361' in caplog.text
+
+
+def test_a_subclass_gets_the_messages_that_its_parent_ignored():
+    class Reader(Simple):
+        pass
+
+    assert Reader.reads_messages
+    assert not Simple.reads_messages
+
+
+def test_two_copies_of_a_broker_draw_differently(snapshot):
+    with snapshot.branch() as branch:
+        offers = branch.observe("me").tariffs
+    prices = {each.broker: each.price for each in offers if each.power == "consumption"}
+    assert prices["rival"] != prices["other"]
 
 
 def test_a_foreign_brokers_generators_are_seeded(criu, quirky):

@@ -54,6 +54,22 @@ def test_an_early_effect_foretells_the_cash_of_a_later_delivery(snapshot):
     assert worth_error < cash_error / 2
 
 
+def test_a_short_sale_that_nobody_buys_back_is_valued_at_the_balancing_price(snapshot):
+    result = snapshot.evaluate(
+        broker="hand", actions={"sell": [Sell(delivery=WARM + 13, mwh=20)]}, horizon=14, trials=2
+    )
+    series = result.actions["sell"].series
+    assert series[5] == pytest.approx(series[-1], rel=0.5)
+
+
+def test_the_capacity_fee_accrues_with_the_week(snapshot):
+    with snapshot.branch() as branch:
+        branch.run_to(ASSESSMENT - 1 - 42)
+        early = branch.books.worth(branch.books)["me"]["capacity"]
+        branch.run_to(ASSESSMENT)
+        assert 0.3 < early / branch.books.cash["me"]["capacity"] < 0.85
+
+
 def test_buying_up_the_market_does_not_raise_the_worth_of_a_position(snapshot):
     result = snapshot.evaluate(broker="me", actions={"corner": [Buy(delivery=WARM + 20, mwh=150)]}, horizon=1, trials=1)
     corner = result.actions["corner"]

@@ -71,7 +71,7 @@ def evaluate(
         baseline=baseline.outcome(),
         actions={
             name: final.get(name, early).action_outcome(
-                selection_trials=len(early.effects), dropped=bool(rounds) and name != leader
+                selection_trials=len(early.effects), dropped=bool(rounds) and name != (best or leader)
             )
             for name, early in selection.items()
         },
@@ -109,8 +109,10 @@ def _verdict(
     base = np.array(baseline.rewards)
     # An empty action is the baseline under another name, so it is no further candidate.
     rest = {name: np.array(tally.rewards) for name, tally in tallies.items() if request.actions[name]}
-    if leader in rest and statistics.beats(rest[leader], base):
-        return leader, statistics.decisive(rest.pop(leader), [base, *rest.values()])
+    # A budget's winner comes first; its runner-up counts only where the baseline beats the winner.
+    for name in sorted(rest, key=lambda name: name != leader):
+        if statistics.beats(rest[name], base):
+            return name, statistics.decisive(rest.pop(name), [base, *rest.values()])
     return None, statistics.decisive(base, rest.values())
 
 

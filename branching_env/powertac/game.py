@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
 
@@ -9,7 +10,7 @@ from gridfork.branching_env.core.evaluate import Progress, check_broker, check_r
 from gridfork.branching_env.core.market import Refusal
 from gridfork.branching_env.core.validation import parse
 from gridfork.branching_env.powertac import rebuild, turn
-from gridfork.branching_env.powertac.history import Entry, History, Inputs
+from gridfork.branching_env.powertac.history import Entry, History, Inputs, save_code
 from gridfork.branching_env.powertac.interventions import MOVES, Move
 from gridfork.branching_env.powertac.observation import Observation, Policy
 from gridfork.branching_env.powertac.scenario import Scenario
@@ -43,6 +44,10 @@ class Game:
         self._refused: list[Refusal] = []
         self._first_move = session.state.moves_given if session else 0
         self._closed = False
+        self._newcomers: dict[str, Policy] = {}
+        """The policies given to `open`, until the record says that they took over."""
+        self._dropped: Session | None = None
+        """The session that failed. Its policies, which may have learned, go on in the next."""
 
     @classmethod
     def start(
@@ -67,7 +72,9 @@ class Game:
     def open(cls, game: str, engine: str = "auto", policies: Mapping[str, Policy] | None = None) -> Self:
         """A recorded game, at its last timeslot. No process starts until one is needed."""
         stage = Stage.open(game, engine, cls.load_policy, policies or {})
-        return cls(stage, History(stage.record.read()), None)
+        opened = cls(stage, History(stage.record.read()), None)
+        opened._newcomers = dict(policies or {})
+        return opened
 
     @property
     def id(self) -> str:
@@ -156,8 +163,13 @@ class Game:
         while self.timeslot < timeslot:
             with self._guarded():
                 session = self._live(progress)
-                entry = session.play(self._inputs, frugal=self._frugal)
-                self._commit(entry)
+                saved = {
+                    name: save_code(policy)
+                    for name, policy in session.state.policies.items()
+                    if name in self._newcomers
+                }
+                self._commit(replace(session.play(self._inputs, frugal=self._frugal), policies=saved))
+                session.asked, self._newcomers = {}, {}
             self._refused += [
                 Refusal(each.timeslot, each.move - self._first_move, each.outcome, each.reason)
                 for ticket, each in session.state.refusals
@@ -171,7 +183,7 @@ class Game:
 
     def snapshot(self) -> Snapshot:
         """The game as it stands, with the moves applied since its last timeslot. The game can go on."""
-        if self._session is None and self._origin is None:
+        if self._session is None and self._origin is None and (self._closed or not self._dropped):
             return self._recall(self._history.until(self.timeslot), self._inputs, None)
         return self._capture(self._live(), self._inputs)
 
@@ -241,7 +253,13 @@ class Game:
     def _live(self, progress: Progress | None = None) -> Session:
         self._check_open()
         if self._session is None:
-            self._session = rebuild.rebuild(self._stage, self._history, progress)
+            # Newcomers watch the game from its start, unless it can be had from snapshots alone.
+            watch = self._newcomers and not (self._dropped or self._stage.record.unrepeatable)
+            seats = self._stage.policies() | self._newcomers if watch else None
+            self._session = rebuild.rebuild(self._stage, self._history, progress, seats)
+            if self._dropped:
+                self._session.state.policies, self._session.asked = self._dropped.state.policies, self._dropped.asked
+                self._dropped = None
             if self._origin is None and not self._refused:
                 self._first_move = self._session.state.moves_given
         return self._session
@@ -266,6 +284,7 @@ class Game:
     def _drop_session(self) -> None:
         session, self._session = self._session, None
         if session:
+            self._dropped = session
             session.close()
 
 

@@ -7,6 +7,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NoReturn, Self
 
+from gridfork.branching_env.core.validation import quoted
 from gridfork.branching_env.powertac.interventions import MOVES, Handover, Intercept, Move
 from gridfork.branching_env.powertac.observation import Observation, Policy
 from gridfork.errors import InputError, RecordError
@@ -34,6 +35,8 @@ class Entry:
     """The policies' moves, since a policy may have learned since."""
     edits: tuple[bytes, ...] = ()
     """What users' functions returned, as a Batch for each call."""
+    policies: Mapping[str, str | None] = field(default_factory=dict)
+    """The policies that took over seats from here on, as `save_code` gives them."""
 
     def to_line(self) -> bytes:
         fields = {
@@ -45,6 +48,7 @@ class Entry:
             "moves": [[broker, _dump(move)] for broker, move in self.inputs.moves],
             "seats": {broker: list(map(_dump, moves)) for broker, moves in self.seats.items()},
             "edits": [base64.b64encode(each).decode() for each in self.edits],
+            "policies": self.policies,
         }
         return json.dumps({name: value for name, value in fields.items() if value not in (None, [], {})}).encode()
 
@@ -59,6 +63,7 @@ class Entry:
             fields.get("answers", {}),
             {broker: _load(moves) for broker, moves in fields.get("seats", {}).items()},
             tuple(map(base64.b64decode, fields.get("edits", ()))),
+            fields.get("policies", {}),
         )
 
 
@@ -123,6 +128,12 @@ def load_code(saved: str | None, what: str) -> Any:
         return Lost(what) if saved is None else pickle.loads(base64.b64decode(saved))
     except Exception:  # its module may have gone or changed
         return Lost(what)
+
+
+def load_policy(broker: str, saved: str | None) -> Policy:
+    what = f"the policy of {quoted(broker)}, which could not be stored: pass it to Game.open as policies"
+    policy: Policy = load_code(saved, what)
+    return policy
 
 
 _CODE = {"intercept": "function", "handover": "policy"}

@@ -94,7 +94,12 @@ class Policy:
     """What plays a seat. For paired and repeatable answers, take all randomness from `observation.rng`."""
 
     reads_messages: ClassVar[bool] = True
-    """False spares branches the messages that only `observation.messages` shows, such as order books."""
+    """False spares evaluation the messages that only `observation.messages` shows, such as order books."""
+
+    def __init_subclass__(cls) -> None:
+        super().__init_subclass__()
+        # Not inherited: a subclass may read what its parent ignored.
+        cls.reads_messages = cls.__dict__.get("reads_messages", True)
 
     def act(self, observation: Observation) -> "Sequence[Move]":
         """This timeslot's orders and tariff moves, all in the seat's own name."""

@@ -58,7 +58,10 @@ def rebuild(
                 cache.prove(stage.record, history.timeslot)
             stack.pop_all()
     except RecordError as error:
-        kept = ", ".join(map(str, cache.timeslots(stage.record, stage.stamp))) or "none"
+        usable = cache.timeslots(stage.record, stage.stamp)
+        kept = ", ".join(map(str, usable)) or "none"
+        if stale := [each for each in cache.timeslots(stage.record) if each not in usable]:
+            kept += f"; {len(stale)} more need the engine, machine and release that made them"
         raise RecordError(f"{error} (timeslots with a snapshot: {kept})") from None
     return live
 

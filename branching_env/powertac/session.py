@@ -1,5 +1,6 @@
 """A game's running processes, with the Python state that goes with them."""
 
+import logging
 import pickle
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
@@ -8,7 +9,8 @@ from typing import Self
 
 from gridfork.branching_env.core.validation import quoted
 from gridfork.branching_env.powertac import turn
-from gridfork.branching_env.powertac.history import Entry, Inputs
+from gridfork.branching_env.powertac.history import Entry, Inputs, load_policy
+from gridfork.branching_env.powertac.interventions import Move
 from gridfork.branching_env.powertac.observation import Policy
 from gridfork.branching_env.powertac.opening import Opening
 from gridfork.branching_env.powertac.stage import Stage
@@ -28,6 +30,10 @@ class Session:
         self._stage = stage
         self.spy = spy
         self.state = state
+        self.asked: dict[str, tuple[Move, ...]] = {}
+        """The policies' moves for the timeslot in progress, until the game has recorded it."""
+        self._changed = set(stage.given if stage.substituted else ())
+        """Seats whose policy is known to differ from the one that played the record."""
 
     @classmethod
     def start(cls, stage: Stage, policies: Mapping[str, Policy], recorded: Entry | None) -> tuple[Self, Entry]:
@@ -72,12 +78,25 @@ class Session:
         return cls(stage, spy, state)
 
     def play(self, inputs: Inputs, *, frugal: bool = False) -> Entry:
-        return turn.Turn(self._stage.scenario, self.state, inputs, None, self._stage.load).play(self.spy, frugal=frugal)
+        first = turn.Turn(self._stage.scenario, self.state, inputs, None, self._stage.load)
+        return first.play(self.spy, self.asked, frugal=frugal)
 
     def replay(self, recorded: Entry) -> None:
         """Raises RecordError where the timeslot comes out differently."""
-        again = turn.Turn(self._stage.scenario, self.state, recorded.inputs, recorded, self._stage.load)
-        _compare(self._stage, again.play(self.spy, frugal=False), recorded)
+        stage, asked = self._stage, dict[str, tuple[Move, ...]]()
+        for name, saved in recorded.policies.items():
+            if not (stage.substituted and name in stage.given):
+                self.state.policies[name] = load_policy(name, saved)
+        again = turn.Turn(stage.scenario, self.state, recorded.inputs, recorded, stage.load)
+        _compare(stage, again.play(self.spy, asked, frugal=False), recorded)
+        for name in asked.keys() - self._changed:
+            if asked[name] != recorded.seats.get(name, ()):
+                self._changed.add(name)
+                logging.getLogger("gridfork").warning(
+                    "The stored policy of %s does not repeat its moves at timeslot %d: it learned, changed or drew "
+                    "at random. The past is as recorded, but the stored policy plays on from it",
+                    *(quoted(name), recorded.timeslot - 1),
+                )
 
     def freeze(self, folder: Path) -> None:
         self.spy.disconnect()

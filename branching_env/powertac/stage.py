@@ -12,7 +12,7 @@ from typing import Self
 from gridfork.branching_env.core.evaluate import check_broker
 from gridfork.branching_env.core.validation import parse, quoted
 from gridfork.branching_env.powertac import settings
-from gridfork.branching_env.powertac.history import load_code, save_code
+from gridfork.branching_env.powertac.history import load_policy, save_code
 from gridfork.branching_env.powertac.observation import Policy
 from gridfork.branching_env.powertac.scenario import MANUAL, Scenario
 from gridfork.branching_env.store import cache
@@ -118,8 +118,7 @@ class Stage:
         found = {name: policy.fork() for name, policy in self.given.items()}
         for name, saved in self.record.header["policies"].items():
             if name not in found:
-                what = f"the policy of {quoted(name)}, which could not be stored: pass it to Game.open as policies"
-                found[name] = load_code(saved, what)
+                found[name] = load_policy(name, saved)
         found |= _named_policies(self.scenario, self.loader, found)
         return {name: found[name] for name in self.scenario.brokers if name in found}
 

@@ -59,6 +59,7 @@ class State:
         """Of the last timeslot."""
         self.answers = self._mail = Mailbag(())
         self._appraiser = Appraiser(opening, scenario.server, scenario.last_timeslot)
+        self._seats = [name for name, broker in scenario.brokers.items() if broker.policy]
         self._edited: dict[str, Mailbag] = {}
         self._misled: dict[str, tuple[views.Public, views.Ledger]] = {}
         """The beliefs of brokers whose mail was ever changed."""
@@ -98,7 +99,8 @@ class State:
 
     @property
     def books(self) -> Books:
-        return self._appraiser.books(self.timeslot, self.public, self.ledgers)
+        idle = {*self._seats, *self.asleep} - self.policies.keys()
+        return self._appraiser.books(self.timeslot, self.public, self.ledgers, idle)
 
     def observe(self, broker: str, key: int) -> Observation:
         sees_all = self.revealed.get(broker, 0) > self.timeslot

@@ -55,7 +55,8 @@ class Turn:
         self._edits: list[bytes] = []
         self._recorded_edits = iter(recorded.edits if recorded else ())
 
-    def play(self, spy: Spy, *, frugal: bool) -> Entry:
+    def play(self, spy: Spy, asked: dict[str, tuple[Move, ...]], *, frugal: bool) -> Entry:
+        """`asked` gathers the policies' moves. Those that it holds from a failed attempt are not asked for again."""
         state, now = self._state, self._now
         state.censor.forget(now)
         for broker, move in self._inputs.moves:
@@ -64,7 +65,9 @@ class Turn:
         given = self._take_due(by_policy=False)
         for ticket, move in given:
             self._intervene(ticket.broker, move)
-        self._ask_seats()
+            if isinstance(move, Handover):
+                asked.pop(ticket.broker, None)
+        self._ask_seats(asked)
         by_policies = self._take_due(by_policy=True)
 
         outlook, state.sky = state.sky.next(self._key)
@@ -123,13 +126,12 @@ class Turn:
                 state.policies[broker] = self._load(move.policy) if isinstance(move.policy, str) else move.policy.fork()
             state.asleep += [broker] * (broker not in state.asleep)
 
-    def _ask_seats(self) -> None:
+    def _ask_seats(self, asked: dict[str, tuple[Move, ...]]) -> None:
         for broker, policy in self._state.policies.items():
             # In a replay the policy still sees every timeslot, so that it knows what it knew then.
-            if not (self._recorded and isinstance(policy, Lost)):
-                self._seats[broker] = self._ask(broker, policy)
-        if self._recorded:
-            self._seats = dict(self._recorded.seats)
+            if broker not in asked and not (self._recorded and isinstance(policy, Lost)):
+                asked[broker] = self._ask(broker, policy)
+        self._seats = dict(self._recorded.seats if self._recorded else asked)
         for broker, chosen in self._seats.items():
             for number, move in enumerate(chosen):
                 self._schedule(Ticket(broker, number, by_policy=True), move)

@@ -2,7 +2,7 @@
 
 import heapq
 import math
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import dataclass
 from typing import Self
 
@@ -15,7 +15,7 @@ from gridfork.branching_env.powertac.views import Ledger, Public
 from gridfork.spy_broker.messages import FIRST_TIMESLOT, OPEN_TIMESLOTS
 
 _UTILITY = "distributionutility.distributionUtilityService."
-_SURPLUS_MEMORY = 0.99
+_BALANCING_MEMORY = 0.99
 
 
 @dataclass(frozen=True)
@@ -28,6 +28,12 @@ class Standing:
     """By open delivery, what it holds for its customers. A short sale counts here too: it must be bought back."""
     surplus_mwh: float
     """What it holds beyond that."""
+    trades: bool
+    """False for a seat with no policy, whose every gap is left to the balancing market."""
+
+    def positions(self, marks: "Books") -> float:
+        needed = self.needed_mwh @ marks.prices if self.trades else self.needed_mwh.sum() * marks.shortfall_price
+        return float(needed) + self.surplus_mwh * marks.surplus_price
 
 
 @dataclass(frozen=True)
@@ -35,6 +41,7 @@ class Books:
     standings: Mapping[str, Standing]
     prices: NDArray[np.float64]
     surplus_price: float
+    shortfall_price: float
 
     @property
     def cash(self) -> Accounts:
@@ -46,14 +53,17 @@ class Books:
                 **each.accounts,
                 "wholesale": each.accounts["wholesale"] + each.committed,
                 "capacity": each.accounts["capacity"] + each.capacity_fee,
-                "positions": float(each.needed_mwh @ marks.prices) + each.surplus_mwh * marks.surplus_price,
+                "positions": each.positions(marks),
             }
             for broker, each in self.standings.items()
         }
 
 
 class CapacityFee:
-    """The fee that an assessment would charge now, by the distribution utility's own rule."""
+    """The fee for the peaks since the last assessment, by the distribution utility's own rule.
+
+    It accrues evenly until the next one. In full at once, it would set a week's fee against a few days' revenue.
+    """
 
     def __init__(self, opening: Opening, settings: Mapping[str, str], last_timeslot: int) -> None:
         given = {**settings, **opening.properties}
@@ -82,15 +92,33 @@ class CapacityFee:
         self._squares += step * (total - self._mean)
 
     def accrued(self, timeslot: int, broker: str) -> float:
-        assessment = timeslot + self._interval - (timeslot - FIRST_TIMESLOT) % self._interval
+        elapsed = (timeslot - FIRST_TIMESLOT) % self._interval + 1
+        assessment = timeslot + 1 + self._interval - elapsed
         if not self._charged or assessment > self._last_timeslot:
             return 0.0
         threshold = self._mean + self._sigmas * math.sqrt(self._squares / (self._count - 1))
-        return sum(
+        return (elapsed / self._interval) * sum(
             (total - threshold) * self._fee * demand[broker] / total
             for total, demand in self._peaks
             if total > threshold
         )
+
+
+class BalancingPrice:
+    """What the balancing market has lately paid for a surplus (sign 1), or charged for a shortfall (sign -1)."""
+
+    def __init__(self, sign: int, until_known: float) -> None:
+        self.price = until_known
+        self._sign = sign
+        self._mwh = self._cash = 0.0
+
+    def read(self, ledgers: Collection[Ledger]) -> None:
+        # A broker that is out the other way than the market gets another price.
+        if self._sign * sum(each.imbalance_kwh for each in ledgers) > 0:
+            alike = [each for each in ledgers if self._sign * each.imbalance_kwh > 0]
+            self._mwh = _BALANCING_MEMORY * self._mwh + sum(each.imbalance_kwh for each in alike) / 1000
+            self._cash = _BALANCING_MEMORY * self._cash + sum(each.imbalance_charge for each in alike)
+            self.price = self._cash / self._mwh
 
 
 class Appraiser:
@@ -100,16 +128,14 @@ class Appraiser:
         self._capacity = CapacityFee(opening, settings, last_timeslot)
         self._last_timeslot = last_timeslot
         self._price = opening.price
-        self._surplus_mwh = self._surplus_cash = 0.0
+        self._surplus, self._shortfall = BalancingPrice(1, 0.0), BalancingPrice(-1, 2 * opening.price)
 
     def read(self, timeslot: int, ledgers: Mapping[str, Ledger]) -> None:
         self._capacity.add(timeslot, {broker: float(each.usage_kwh.sum()) for broker, each in ledgers.items()})
-        if sum(each.imbalance_kwh for each in ledgers.values()) > 0:
-            long = [each for each in ledgers.values() if each.imbalance_kwh > 0]
-            self._surplus_mwh = _SURPLUS_MEMORY * self._surplus_mwh + sum(each.imbalance_kwh for each in long) / 1000
-            self._surplus_cash = _SURPLUS_MEMORY * self._surplus_cash + sum(each.imbalance_charge for each in long)
+        self._surplus.read(ledgers.values())
+        self._shortfall.read(ledgers.values())
 
-    def books(self, timeslot: int, public: Public, ledgers: Mapping[str, Ledger]) -> Books:
+    def books(self, timeslot: int, public: Public, ledgers: Mapping[str, Ledger], idle: Collection[str]) -> Books:
         # Trades for deliveries after the game's end never settle.
         count = min(OPEN_TIMESLOTS, self._last_timeslot - timeslot)
         standings = {}
@@ -122,7 +148,8 @@ class Appraiser:
                 self._capacity.accrued(timeslot, broker),
                 needed,
                 float((held - needed).sum()),
+                broker not in idle,
             )
         known = public.prices
         prices = np.array([known.get(timeslot + lead, self._price) for lead in range(1, count + 1)])
-        return Books(standings, prices, self._surplus_cash / self._surplus_mwh if self._surplus_mwh else 0.0)
+        return Books(standings, prices, self._surplus.price, self._shortfall.price)

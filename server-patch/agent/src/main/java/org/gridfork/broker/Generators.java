@@ -40,7 +40,9 @@ public final class Generators {
   private static final Map<String, Integer> ORDINALS = new HashMap<>();
   private static final Field THREAD_SEED = Reflect.field(Thread.class, "threadLocalRandomSeed");
   private static final Field SPLITTABLE_SEED = Reflect.field(SplittableRandom.class, "defaultGen");
-  private static long turn = Keys.master();
+
+  /** By place as well, or two copies of one broker would draw alike. */
+  private static long turn = Keys.of(Keys.master(), System.getProperty("gridfork.place", ""));
 
   private Generators() {}
 
