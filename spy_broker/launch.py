@@ -22,6 +22,8 @@ _JVM = (
     "-XX:+UseSerialGC",
     "-XX:TieredStopAtLevel=1",  # every branch would redo the second tier's compiling, which costs more than it saves
     "-XX:+ExitOnOutOfMemoryError",
+    # Each of these spares a restore one thread. Other JVM versions lack some of them.
+    *("-XX:+IgnoreUnrecognizedVMOptions", "-Xrs", "-XX:+DisableAttachMechanism", "-XX:-UseNotificationThread"),
     "-Duser.timezone=UTC",
     f"-Dlog4j.configurationFile={_LOG_CONFIG}",
     "-Dlog4j2.disable.jmx=true",

@@ -11,7 +11,7 @@ import platform
 import shutil
 import stat
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import asdict, dataclass, field
 from pathlib import Path
 from typing import Any
@@ -143,8 +143,13 @@ def _sizes(folder: Path) -> dict[str, int]:
 
 def _stamps(paths: Iterable[str]) -> dict[str, str]:
     """For each of `paths` that is a file, a text that changes with it."""
-    found = {path: Path(path).stat() for path in paths if Path(path).is_file()}
-    return {path: f"{status.st_size} {status.st_mtime_ns}" for path, status in found.items()}
+    found = {}
+    for path in paths:
+        with suppress(FileNotFoundError, NotADirectoryError):
+            status = os.stat(path)  # noqa: PTH116 - pathlib would treble the cost of this at every restore
+            if stat.S_ISREG(status.st_mode):
+                found[path] = f"{status.st_size} {status.st_mtime_ns}"
+    return found
 
 
 def copy(source: Path, target: Path) -> None:

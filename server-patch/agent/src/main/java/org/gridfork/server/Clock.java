@@ -1,6 +1,7 @@
 package org.gridfork.server;
 
 import java.lang.reflect.Method;
+import java.util.Timer;
 import org.gridfork.patch.Common;
 import org.gridfork.patch.Reflect;
 import org.joda.time.Instant;
@@ -23,6 +24,7 @@ final class Clock {
     first = (Integer) Reflect.get(control, "bootstrapOffset");
     SimulationClockControl.initialize(control, time);
     Reflect.set(control, "clock", SimulationClockControl.getInstance());
+    ((Timer) Reflect.get(SimulationClockControl.getInstance(), "theTimer")).cancel();
     Reflect.set(control, "running", true);
     time.init(time.getCurrentTime());
   }
