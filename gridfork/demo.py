@@ -52,7 +52,7 @@ def explain(request: Request, result: Result, port: int) -> None:
     terminal.print_table(["Action", "Meaning"], [(name, meaning) for name, (meaning, _) in ACTIONS.items()])
     tables.print_result(result)
     terminal.say("An effect is money: cash, plus what the broker's open deals are worth.")
-    terminal.say("\nEdit the request and ask again (in a checkout, put `uv run` before `gridfork`):")
+    terminal.say("\nEdit the request and ask again (in a checkout, first `source .venv/bin/activate`):")
     terminal.say(f"  gridfork evaluate {result.game} {file}")
     terminal.say("Or, while `gridfork serve` runs:")
     terminal.say(f"  curl --data-binary @{file} http://127.0.0.1:{port}/v1/games/{result.game}/evaluations")

@@ -6,11 +6,15 @@ from contextlib import contextmanager
 
 import psutil
 
+from gridfork import folders
 from gridfork.errors import CapacityError
+from gridfork.snapshot import cgroups
 
 PROGRAM_BYTES = 128 << 20
 """What a program is expected to take as it starts, or to write soon after a restore."""
 _SPARE_BYTES = 512 << 20
+_GROWTH_BYTES = 64 << 20
+"""Kept for each living group: a new copy takes almost nothing, and grows as it runs."""
 
 _lock = threading.Lock()
 _promised: list[int] = []
@@ -20,7 +24,9 @@ _promised: list[int] = []
 def admitted(size_bytes: int) -> Iterator[None]:
     """Set memory aside for a group while it comes up, or raise CapacityError."""
     with _lock:
-        free = psutil.virtual_memory().available - sum(_promised)
+        living = cgroups.count(folders.home() / "runs")
+        free = min(psutil.virtual_memory().available, cgroups.headroom_bytes()) - sum(_promised)
+        free -= _GROWTH_BYTES * living
         if free < size_bytes + _SPARE_BYTES:
             raise CapacityError(
                 f"not enough memory: {max(free, 0) >> 20} MB are free, and another group of processes needs "

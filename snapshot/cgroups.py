@@ -2,14 +2,17 @@
 
 import errno
 import functools
+import sys
 import time
 from collections.abc import Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from gridfork.errors import EngineError
 
 _MOUNT = Path("/sys/fs/cgroup")
 _LINK = "cgroup"
+_NO_CAP = 1 << 60  # version 1 writes a huge number for none
 
 
 def create(run: Path, caps: Mapping[str, int]) -> dict[str, Path]:
@@ -40,6 +43,28 @@ def remove(run: Path) -> None:
                 if error.errno != errno.EBUSY or time.monotonic() > deadline:
                     raise EngineError(f"cannot remove the control group {group}: {error.strerror}") from error
                 time.sleep(0.002)
+
+
+def count(runs: Path) -> int:
+    """How many of these runs have groups."""
+    return sum(1 for _ in runs.glob(f"*/{_LINK}"))
+
+
+def headroom_bytes() -> int:
+    """What the caps above our groups leave, as in a container. Cached files count as free."""
+    room = sys.maxsize
+    with suppress(EngineError, OSError):  # where there is no controller, there is no cap
+        own, limit = _hierarchy()
+        for group in (each for each in (own, *own.parents) if (each / limit).exists()):
+            cap = (group / limit).read_text().strip()
+            if cap.isdigit() and int(cap) < _NO_CAP:
+                used = dict(line.split() for line in (group / "memory.stat").read_text().splitlines())
+                held = (
+                    used.get(name, 0)
+                    for name in (("anon", "shmem") if "anon" in used else ("total_rss", "total_shmem"))
+                )
+                room = min(room, int(cap) - sum(map(int, held)))
+    return room
 
 
 @functools.cache

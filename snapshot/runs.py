@@ -67,6 +67,8 @@ def _runs() -> Path:
 
 
 def _remove(path: Path) -> None:
+    for inner in path.glob("runs/*"):  # a run folder can serve as a home that goes with its process
+        _remove(inner)
     cgroups.remove(path)
     client.remove_containers(path)
     shutil.rmtree(path, ignore_errors=True)  # whatever resists is tried again by the next sweep

@@ -104,7 +104,10 @@ def test_a_policy_goes_on_after_an_interrupt_and_a_newcomer_stays_in_the_record(
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
             patch.setattr(Spy, "advance", interrupt)
             game.run(1)
+        with game.snapshot() as fork, fork.branch() as branch:
+            branch.run(1)
         game.run(1)
+        assert branch.digest == game.digest
         assert policy.turns == 51
         assert 51 < game.observe("me").positions[game.timeslot + 1] < 52
     newcomer.turns = 100

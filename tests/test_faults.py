@@ -1,5 +1,6 @@
-"""Seeded faults and a soak. GRIDFORK_FAULT_ROUNDS, GRIDFORK_FAULT_SEED and GRIDFORK_SOAK_BRANCHES make them longer.
+"""Seeded faults and a soak, on the criu engine.
 
+GRIDFORK_FAULT_ROUNDS, GRIDFORK_FAULT_SEED and GRIDFORK_SOAK_BRANCHES make them longer.
 The seed fixes each round's fault, target and delay. What the machine is doing at that moment it cannot fix.
 """
 
@@ -11,7 +12,7 @@ import subprocess
 import threading
 import time
 from collections import Counter
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from pathlib import Path
 
 import homes
@@ -139,35 +140,50 @@ class FaultRun:
         assert not any(each.exists() for each in self.cgroups)
         self.ask(self.timeslot)
 
-    @contextmanager
-    def killing(self, is_victim, armed, most_delay_s):
-        """Kills one of this process's own descendants, soon after it appears."""
-        done, delay_s, pick = threading.Event(), self.dice.uniform(0, most_delay_s), self.dice.random()
+    def kill_during(self, work, is_victim, armed):
+        """Kills one of this process's own descendants soon after it appears, repeating the work until a kill lands."""
+        landed = threading.Event()
 
         def victims():
             with suppress(psutil.Error):
                 return [each for each in psutil.Process().children(recursive=True) if is_victim(each)]
 
-        def kill():
-            while not done.wait(0.002):
+        def kill(done, delay_s, pick):
+            while not (done.wait(0.002) or landed.is_set()):
                 if armed.is_set() and (found := victims()):
                     time.sleep(delay_s)
                     with suppress(psutil.NoSuchProcess):
-                        return found[int(pick * len(found))].kill()
-            return None
+                        found[int(pick * len(found))].kill()
+                        landed.set()
 
-        killer = threading.Thread(target=kill)
-        killer.start()
-        try:
-            yield
-        finally:
-            done.set()
-            killer.join()
+        for attempt in range(1, 11):
+            done = threading.Event()
+            killer = threading.Thread(
+                target=kill, args=(done, self.dice.uniform(0, 0.05 / attempt), self.dice.random())
+            )
+            killer.start()
+            try:
+                work()
+            finally:
+                done.set()
+                killer.join()
+            if landed.is_set():
+                return
+        pytest.fail("no kill landed")
 
     def kill_program(self, role):
         armed = threading.Event()
-        with self.killing(lambda each: any(word.endswith(f".jar={role}") for word in each.cmdline()), armed, 0.05):
+
+        def work():
+            armed.clear()
             self.work(lambda done, total: done and armed.set())
+
+        self.kill_during(work, lambda each: any(word.endswith(f".jar={role}") for word in each.cmdline()), armed)
+
+    def freeze(self):
+        with Game.open(self.game) as game:
+            game.run(1)
+            game.snapshot().close()
 
     def kill_broker(self):
         self.expected = (BrokerError, EngineError)  # the latter where a snapshot is being made
@@ -181,8 +197,8 @@ class FaultRun:
         self.expected = (EngineError,)
         action, armed = self.dice.choice(["dump", "restore"]), threading.Event()
         armed.set()
-        with self.killing(lambda each: each.name() == "criu" and action in each.cmdline(), armed, 0.05):
-            self.work()
+        work = self.freeze if action == "dump" else self.work
+        self.kill_during(work, lambda each: each.name() == "criu" and action in each.cmdline(), armed)
 
     def kill_controller(self):
         self.expected = ()

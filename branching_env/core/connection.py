@@ -28,7 +28,9 @@ def connect(address: str) -> None:
     try:
         import ray
     except ImportError:
-        raise SetupError("a cluster needs Ray, which is an extra: pip install 'gridfork[ray]'") from None
+        raise SetupError(
+            "a cluster needs Ray, which is an extra: in Gridfork's checkout, run pip install '.[ray]'"
+        ) from None
     with _lock:
         if ray.is_initialized():
             present = ray.get_runtime_context().gcs_address

@@ -1,7 +1,7 @@
 """A Power TAC game that can be played, snapshotted and branched."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Mapping, Sequence
+from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 from typing import Any, Self
@@ -161,15 +161,8 @@ class Game:
             self._check_open()
             self._stage.record.claim(start - self._history.first + 1)
         while self.timeslot < timeslot:
-            with self._guarded():
-                session = self._live(progress)
-                saved = {
-                    name: save_code(policy)
-                    for name, policy in session.state.policies.items()
-                    if name in self._newcomers
-                }
-                self._commit(replace(session.play(self._inputs, frugal=self._frugal), policies=saved))
-                session.asked, self._newcomers = {}, {}
+            session = self._live(progress)
+            self._play(session)
             self._refused += [
                 Refusal(each.timeslot, each.move - self._first_move, each.outcome, each.reason)
                 for ticket, each in session.state.refusals
@@ -183,7 +176,7 @@ class Game:
 
     def snapshot(self) -> Snapshot:
         """The game as it stands, with the moves applied since its last timeslot. The game can go on."""
-        if self._session is None and self._origin is None and (self._closed or not self._dropped):
+        if self._origin is None and not self._is_live:
             return self._recall(self._history.until(self.timeslot), self._inputs, None)
         return self._capture(self._live(), self._inputs)
 
@@ -191,8 +184,8 @@ class Game:
         """The game as it stood at a timeslot, before any moves were applied there."""
         _check_timeslot(timeslot, self._history.first, self.timeslot)
         inputs = Inputs(self._inputs.trial if timeslot == self.timeslot else self._history[timeslot + 1].inputs.trial)
-        if timeslot == self.timeslot and self._session:
-            return self._capture(self._session, inputs)
+        if timeslot == self.timeslot and self._is_live:
+            return self._capture(self._live(), inputs)
         return self._recall(self._history.until(timeslot), inputs, progress)
 
     def check(self, request: Request) -> None:
@@ -230,9 +223,9 @@ class Game:
         return game
 
     def _capture(self, session: Session, inputs: Inputs) -> Snapshot:
-        history = self._history.until(self.timeslot)
+        history, store = self._history.until(self.timeslot), self._origin is None and not session.state.asked
         try:
-            return Snapshot.of(type(self), self._stage, history, inputs, session, store=self._origin is None)
+            return Snapshot.of(type(self), self._stage, history, inputs, session, store=store)
         except CapacityError:
             raise
         except BaseException:  # a freeze that broke off may have left the processes in any state
@@ -241,6 +234,11 @@ class Game:
 
     def _recall(self, history: History, inputs: Inputs, progress: Progress | None) -> Snapshot:
         return Snapshot.recalled(type(self), self._stage, history, inputs, progress, store=self._origin is None)
+
+    @property
+    def _is_live(self) -> bool:
+        """Whether it has policies of its own, which the record may not give back."""
+        return not self._closed and (self._session or self._dropped) is not None
 
     @property
     def _state(self) -> State:
@@ -258,7 +256,8 @@ class Game:
             seats = self._stage.policies() | self._newcomers if watch else None
             self._session = rebuild.rebuild(self._stage, self._history, progress, seats)
             if self._dropped:
-                self._session.state.policies, self._session.asked = self._dropped.state.policies, self._dropped.asked
+                state, old = self._session.state, self._dropped.state
+                state.policies, state.asked = old.policies, old.asked
                 self._dropped = None
             if self._origin is None and not self._refused:
                 self._first_move = self._session.state.moves_given
@@ -273,11 +272,22 @@ class Game:
             self._history.append(entry)
         self._inputs = Inputs(self._inputs.trial)
 
-    @contextmanager
-    def _guarded(self) -> Iterator[None]:
+    def _play(self, session: Session) -> None:
+        state = session.state
+        now, before = self.timeslot, dict(state.policies)
         try:
-            yield
+            saved = {name: save_code(policy) for name, policy in before.items() if name in self._newcomers}
+            self._commit(replace(session.play(self._inputs, frugal=self._frugal), policies=saved))
+            state.asked, self._newcomers = {}, {}
         except BaseException:
+            if self.timeslot == now:  # any handover is undone with the timeslot
+                stayed = [name for name, policy in before.items() if state.policies.get(name) is policy]
+                state.policies, state.asked = (
+                    before,
+                    {name: state.asked[name] for name in stayed if name in state.asked},
+                )
+            else:
+                state.asked = {}
             self._drop_session()
             raise
 

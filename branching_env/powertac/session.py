@@ -30,8 +30,6 @@ class Session:
         self._stage = stage
         self.spy = spy
         self.state = state
-        self.asked: dict[str, tuple[Move, ...]] = {}
-        """The policies' moves for the timeslot in progress, until the game has recorded it."""
         self._changed = set(stage.given if stage.substituted else ())
         """Seats whose policy is known to differ from the one that played the record."""
 
@@ -79,7 +77,7 @@ class Session:
 
     def play(self, inputs: Inputs, *, frugal: bool = False) -> Entry:
         first = turn.Turn(self._stage.scenario, self.state, inputs, None, self._stage.load)
-        return first.play(self.spy, self.asked, frugal=frugal)
+        return first.play(self.spy, self.state.asked, frugal=frugal)
 
     def replay(self, recorded: Entry) -> None:
         """Raises RecordError where the timeslot comes out differently."""

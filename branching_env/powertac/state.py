@@ -51,6 +51,8 @@ class State:
         self.censor = Censor()
         self.scheduled: list[tuple[int, Ticket, Move]] = []
         self.moves_given = 0
+        self.asked: dict[str, tuple[Move, ...]] = {}
+        """The policies' moves for the timeslot in progress. After a failure, they are not asked for again."""
         self.asleep: list[str] = []
         """Brokers whose place was handed over."""
         self.revealed: dict[str, int] = {}

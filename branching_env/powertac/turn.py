@@ -66,7 +66,7 @@ class Turn:
         for ticket, move in given:
             self._intervene(ticket.broker, move)
             if isinstance(move, Handover):
-                asked.pop(ticket.broker, None)
+                asked.pop(ticket.broker, None)  # those were the moves of the policy that has left
         self._ask_seats(asked)
         by_policies = self._take_due(by_policy=True)
 

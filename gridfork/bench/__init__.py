@@ -1,16 +1,16 @@
-"""Benchmarks: each figure is measured beside its baseline, in one run."""
+"""Benchmarks: each figure stands beside its baseline, from the same run unless it is a matter of arithmetic."""
 
 import importlib
 import os
-import tempfile
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import closing, contextmanager
 
 from gridfork import folders
 from gridfork.bench.report import Figure, Report, machine
 from gridfork.branching_env.core.evaluate import Progress
 from gridfork.branching_env.core.validation import quoted, suggestion
 from gridfork.errors import InputError
+from gridfork.snapshot.runs import Run
 
 NAMES = ["speed", "width", "fidelity"]
 
@@ -32,8 +32,8 @@ def run(name: str, progress: Progress) -> Report:
 def _own_home() -> Iterator[None]:
     """Keeps the benchmark's games out of the user's, on the same disk."""
     home = folders.home()
-    with tempfile.TemporaryDirectory(prefix="bench-", dir=home) as folder:
-        os.environ["GRIDFORK_HOME"] = folder
+    with closing(Run()) as run:
+        os.environ["GRIDFORK_HOME"] = str(run.path)
         try:
             yield
         finally:

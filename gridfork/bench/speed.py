@@ -82,7 +82,7 @@ def _costs(engine: CriuEngine) -> _Costs:
 
 
 def freezing() -> list[Figure]:
-    plain, ours, name = _costs(CriuEngine(mapped=False)), _costs(CriuEngine()), "plain CRIU"
+    plain, ours, name = _costs(CriuEngine(mapped=False)), _costs(CriuEngine()), "CRIU without mapped pages"
     return [
         Figure("restore, until the branch answers", ours.restore_ms, "ms", plain.restore_ms, name, "20 times less"),
         Figure("snapshot, ready to branch", ours.snapshot_ms, "ms", plain.snapshot_ms, name, "2 times less"),

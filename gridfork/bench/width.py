@@ -23,6 +23,7 @@ _SPAN = 720
 def _cases(game: Game, by_rest: common.Ask, timeslot: int, sizes: list[tuple[int, int]]) -> Iterator[Figure]:
     game.run_to(timeslot)
     with game.snapshot() as snapshot:
+        snapshot.evaluate(**common.request(timeslot, 1, 1))  # so that Python, timed first, is no colder than the rest
         for actions, horizon in sizes:
             asked = common.request(timeslot, actions, horizon)
             name = f"{len(game.scenario.brokers)} brokers, timeslot {timeslot}, {actions} actions, horizon {horizon}"
@@ -53,12 +54,18 @@ def long_game() -> list[Figure]:
             each_ms = 1000 * seconds(lambda: game.run(_SPAN)) / _SPAN
             return each_ms, (game.private_bytes + psutil.Process().memory_info().rss) / 1e6
 
+        game.run_to(WARM)  # a cold start would flatter the end
         first_ms, first_mb = span()
+        game.run_to(game.last_timeslot // 2)
+        middle_mb = span()[1]
         game.run_to(game.last_timeslot - _SPAN)
         last_ms, last_mb = span()
     return [
-        Figure("a timeslot in the last 720 of 14,400", last_ms, "ms", first_ms, "the first 720", "at most twice"),
-        Figure("memory at the end of 14,400", last_mb, "MB", first_mb, "after 720", "bounded"),
+        Figure(
+            "a timeslot in the last 720 of 14,400", last_ms, "ms", first_ms, "720 from timeslot 480", "at most twice"
+        ),
+        Figure("memory halfway", middle_mb, "MB", first_mb, "at timeslot 1,200", "bounded"),
+        Figure("memory at the end", last_mb, "MB", first_mb, "at timeslot 1,200", "bounded"),
     ]
 
 
