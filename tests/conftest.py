@@ -1,6 +1,7 @@
 """One warm game on the real server and real CRIU, which most tests share and only ever branch."""
 
 import os
+import signal
 import time
 
 import jars
@@ -9,6 +10,12 @@ from games import WARM, scenario
 
 import gridfork
 from gridfork.snapshot import engines
+
+
+@pytest.fixture(scope="session", autouse=True)
+def interruptible():
+    """A shell's background job ignores SIGINT and hands that on, which would defeat the tests of Ctrl-C."""
+    signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.fixture(scope="session", autouse=True)
