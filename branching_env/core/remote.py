@@ -2,6 +2,7 @@
 
 import functools
 import pickle
+import signal
 import socket
 import time
 import traceback
@@ -87,6 +88,8 @@ def play(order: Order, branch: int, run: bytes) -> Trace:
 @ray.remote(num_cpus=1, max_retries=0)
 def attempt(work: Callable[..., Any], *arguments: Any) -> Any:
     """Returns Gridfork's errors, since Ray would raise them under another type and message."""
+    # Ray cancels by SIGINT, which a node that was started as a shell's background job ignores.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         return work(*arguments)
     except GridforkError as error:
