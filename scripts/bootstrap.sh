@@ -3,6 +3,7 @@ set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
 UV_VERSION=0.14.0
+LOCK=${LOCK:-requirements-dev.lock}
 
 # Makes `uv` work: the machine's own, or else a private copy in .uv.
 provide_uv() {
@@ -25,14 +26,14 @@ provide_uv() {
 
 install_packages() {
     local wanted
-    wanted=$(pwd -P && cksum pyproject.toml requirements.lock)
-    [[ -x .venv/bin/python && -f .venv/installed && $(<.venv/installed) == "$wanted" ]] && return
+    wanted=$(pwd -P && cksum pyproject.toml "$LOCK")
+    [[ -x .venv/bin/python && -f .venv/$LOCK && $(<".venv/$LOCK") == "$wanted" ]] && return
     echo "Installing the Python packages into .venv"
     provide_uv
     [[ -x .venv/bin/python ]] || uv venv --quiet --allow-existing .venv
-    uv pip install --quiet --python .venv --compile-bytecode --require-hashes --requirement requirements.lock
+    uv pip install --quiet --python .venv --compile-bytecode --require-hashes --requirement "$LOCK"
     uv pip install --quiet --python .venv --no-deps --editable .
-    echo "$wanted" >.venv/installed
+    echo "$wanted" >".venv/$LOCK"
 }
 
 # Maven on server-patch/, with the JDK that games use.

@@ -1,0 +1,23 @@
+"""What several commands take."""
+
+from enum import StrEnum
+from typing import Annotated
+
+import typer
+
+DEFAULT_PORT = 8000
+
+
+class Engine(StrEnum):
+    auto = "auto"
+    criu = "criu"
+    docker = "docker"
+    replay = "replay"
+
+
+EngineOption = Annotated[Engine, typer.Option(help="How games are started, frozen and restored.")]
+RayOption = Annotated[
+    str | None, typer.Option(metavar="ADDRESS", help="Play branches on the Ray cluster at HOST:PORT, or auto.")
+]
+JsonOption = Annotated[bool, typer.Option("--json", help="Print one JSON object.")]
+GameArgument = Annotated[str, typer.Argument(metavar="GAME", help="A game's id, as `gridfork games` lists it.")]

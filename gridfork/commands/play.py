@@ -1,0 +1,92 @@
+"""Commands that play games and branches."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gridfork import terminal
+from gridfork.commands.options import DEFAULT_PORT, Engine, EngineOption, GameArgument, JsonOption, RayOption
+from gridfork.errors import CapacityError, InputError
+
+
+def demo(engine: EngineOption = Engine.auto, as_json: JsonOption = False) -> None:
+    """Play a game and answer a what-if."""
+    from gridfork.demo import explain, run
+
+    request, result = run(engine.value)
+    if as_json:
+        terminal.print_json(result.to_dict())
+    else:
+        explain(request, result, DEFAULT_PORT)
+
+
+def play(
+    scenario: Annotated[Path | None, typer.Argument(metavar="[SCENARIO]", help="A scenario's TOML file.")] = None,
+    to: Annotated[int | None, typer.Option(metavar="SLOT", help="Stop at this timeslot, not at the end.")] = None,
+    resume: Annotated[str | None, typer.Option(metavar="GAME", help="Go on with a recorded game instead.")] = None,
+    engine: EngineOption = Engine.auto,
+    as_json: JsonOption = False,
+) -> None:
+    """Play a game and record it."""
+    from gridfork import Game, Scenario, tables
+
+    with terminal.working() as stage:
+        if scenario is not None and resume is None:
+            loaded = Scenario.load(scenario)
+            _stop(to, loaded.last_timeslot - loaded.timeslots + 1, loaded.last_timeslot)
+            game = Game.start(loaded, engine=engine.value)
+        elif scenario is None and resume is not None:
+            game = Game.open(resume, engine=engine.value)
+        else:
+            raise InputError("give either SCENARIO or --resume GAME")
+        with game:
+            stop = _stop(to, game.timeslot, game.last_timeslot)
+            terminal.note(f"Game {game.id}, on the {game.engine} engine: {game.engine_reason}")
+            game.run_to(stop, progress=stage("Playing"))
+            if stop < game.last_timeslot and game.freezes:
+                try:
+                    game.snapshot().close()  # The next evaluation, or resumption, need not replay.
+                except CapacityError as error:
+                    terminal.note(f"The game is recorded, but without a snapshot: {error}", "yellow")
+            fields = {
+                "game": game.id,
+                "timeslot": game.timeslot,
+                "last_timeslot": game.last_timeslot,
+                "engine": game.engine,
+                "digest": game.digest,
+                "cash": dict(game.cash),
+            }
+    (terminal.print_json if as_json else tables.print_game)(fields)
+
+
+def _stop(to: int | None, first: int, last: int) -> int:
+    if to is not None and not first <= to <= last:
+        raise InputError(f"--to: should be a timeslot from {first} to {last}, not {to}")
+    return last if to is None else to
+
+
+def evaluate(
+    game: GameArgument,
+    request: Annotated[str, typer.Argument(metavar="REQUEST", help="A request's JSON file, or - for stdin.")],
+    engine: EngineOption = Engine.auto,
+    ray: RayOption = None,
+    as_json: JsonOption = False,
+) -> None:
+    """Say what each action of a request is worth."""
+    try:
+        data = sys.stdin.buffer.read() if request == "-" else Path(request).read_bytes()
+    except OSError as error:
+        raise InputError(f"request: cannot read {request}: {error.strerror}") from None
+    from gridfork import operations, tables
+
+    parsed = operations.read_request(data)
+    with terminal.working() as stage:
+        result = operations.evaluate(
+            game, parsed, engine.value, replaying=stage("Replaying"), branching=stage("Playing branches"), ray=ray
+        )
+    if as_json:
+        terminal.print_json(result.to_dict())
+    else:
+        tables.print_result(result)
