@@ -27,9 +27,15 @@ def in_thread(work: Callable[[], _T]) -> _T:
 
 def isolate(more: int = 0) -> None:
     """Take mounts that reach nobody else, a network of loopback alone, a host name, and `more` namespaces."""
-    _call("unshare", MOUNT | NETWORK | HOSTNAME | more)
+    _call("unshare", MOUNT | HOSTNAME | more)
     _mount(None, Path("/"), _MS_REC | _MS_PRIVATE)
     socket.sethostname("localhost")
+    isolate_network()
+
+
+def isolate_network() -> None:
+    """Take a network of loopback alone."""
+    _call("unshare", NETWORK)
     with socket.socket() as handle:
         fcntl.ioctl(handle, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))
 

@@ -9,7 +9,7 @@ import time
 from pathlib import Path
 
 from gridfork.errors import EngineError, SetupError
-from gridfork.snapshot.criu import command
+from gridfork.snapshot.criu import command, namespaces
 from gridfork.snapshot.docker import client
 
 PACKAGE = "docker.io"
@@ -85,7 +85,7 @@ def _start(folder: Path) -> None:
         # A daemon whose starter was killed may still be coming up, and one that crashed may still be going down.
         while not client.answers(folder / SOCKET):
             if _take(running.fileno()):
-                _launch(folder, running.fileno())
+                namespaces.in_thread(lambda: _launch(folder, running.fileno()))
                 break
             _wait(folder, deadline)
     with (folder / "daemon.lock").open("w") as running:
@@ -103,7 +103,9 @@ def _launch(folder: Path, running: int) -> None:
     command.write_script(folder / "bin/runc", _RUNC)
     (folder / "criu.conf").write_text(_CRIU_OPTIONS)
     # In the machine's own network, a daemon without a bridge would delete the bridge of the user's daemon.
-    unshare = ["unshare", "--mount", "--propagation=slave", "--net", "--pid", "--fork", "--kill-child", "--mount-proc"]
+    # Loopback must be up, since CRIU's first look at the kernel connects to it.
+    namespaces.isolate_network()
+    unshare = ["unshare", "--mount", "--propagation=slave", "--pid", "--fork", "--kill-child", "--mount-proc"]
     with (folder / "users.lock").open() as users, (folder / "daemon.log").open("w") as log:
         subprocess.run(
             ["setsid", "--fork", *unshare, "sh", "-c", _KEEPER],

@@ -1,6 +1,7 @@
 """What the docker engine does beyond the contract: images, the choice of a daemon, and the private one's life."""
 
 import os
+import shutil
 import subprocess
 import sys
 from contextlib import closing
@@ -118,7 +119,9 @@ def test_nothing_survives_a_controller_that_is_killed_in_a_freeze(working, toys,
     engine = working("docker")
     cache = folders.cache() if shared else tmp_path
     if not shared:
-        (tmp_path / command.program().parent.name).symlink_to(command.program().parent)
+        # As on a fresh machine, where CRIU first looks at the kernel from inside the daemon's namespaces.
+        built = command.program().parent
+        shutil.copytree(built, tmp_path / built.name, ignore=shutil.ignore_patterns(command.note("*").name))
     with subprocess.Popen(
         [sys.executable, "-c", CONTROLLER, home.name],
         env={**os.environ, "GRIDFORK_CACHE": str(cache)},
