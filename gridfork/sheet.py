@@ -1,0 +1,223 @@
+"""CSV tables as people and spreadsheets save them. What is ambiguous is refused, with its line and the remedy."""
+
+import csv
+import functools
+import io
+import itertools
+import re
+import reprlib
+import unicodedata
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from gridfork.errors import InputError
+
+MAX_BYTES = 64 << 20
+
+_SEPARATORS = ",;\t|"
+_HEAD_ROWS = 50
+"""How far down the header may stand, below titles and notes."""
+_MISSING = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "none"})
+_NUMBER = {
+    mark: re.compile(rf"[+-]?(?:(?:[1-9]\d{{0,2}}(?:[ '{group}]\d{{3}})+|\d+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?")
+    for mark, group in (".,", ",.")
+}
+_OFFSET = re.compile(r"(?<=:\d\d)(?:\.\d+)? ?(?:Z|UTC|GMT|([+-])(\d\d):?(\d\d)?)$")
+_YEAR_LAST = re.compile(r"(\d\d?)([/.-])(\d\d?)\2(\d{4}|\d\d)\b")
+
+
+@dataclass(frozen=True)
+class Sheet:
+    """A table of text. Columns are found by name, whatever their case, spacing, punctuation or bracketed unit."""
+
+    what: str
+    """Starts every message."""
+    header: tuple[str, ...]
+    rows: Sequence[Sequence[str]]
+    lines: Sequence[int]
+    """Each row's line in the file."""
+    separator: str
+
+    @classmethod
+    def read(cls, source: Path | bytes, what: str, known: Iterable[str], max_bytes: int = MAX_BYTES) -> Self:
+        """Reads a table whose header holds some of the `known` names, which is how it is told from a title."""
+        text = read_text(source, what, max_bytes)
+        known = list(known)
+        keys = set(map(_key, known))
+        score, line, separator = max(
+            (
+                (len(keys.intersection(map(_key, row))), -line, separator)
+                for separator in _SEPARATORS
+                for line, row in itertools.islice(_rows(text, separator, what), _HEAD_ROWS)
+            ),
+            key=lambda found: found[:2],
+            default=(0, 0, ""),
+        )
+        if not score:
+            raise InputError(f"{what}: has no header with a column such as {', '.join(map(repr, known[:6]))}")
+        (_, header), *body = itertools.dropwhile(lambda row: row[0] < -line, _rows(text, separator, what))
+        return cls._of(what, header, [row for row in body if row[1] != header], separator)
+
+    @classmethod
+    def read_bare(cls, source: Path | bytes, what: str, names: Sequence[str], max_bytes: int = MAX_BYTES) -> Self:
+        """Reads a table that has no header, and these columns."""
+        text = read_text(source, what, max_bytes)
+        # A comma may be a decimal mark, so it separates only where nothing else does.
+        first = text.lstrip().partition("\n")[0]
+        separator = next((each for each in _SEPARATORS[1:] if each in first), ",")
+        return cls._of(what, names, list(_rows(text, separator, what)), separator)
+
+    @classmethod
+    def _of(cls, what: str, header: Sequence[str], body: list[tuple[int, list[str]]], separator: str) -> Self:
+        if not body:
+            raise InputError(f"{what}: has no rows of data")
+        width = len(header)
+        for line, row in body:
+            if any(row[width:]):
+                raise InputError(
+                    f"{what}: line {line} has {len(row)} cells for {width} columns; "
+                    f"a cell that holds {separator!r} needs quotes"
+                )
+            row += [""] * (width - len(row))
+        return cls(what, tuple(header), [row for _, row in body], [line for line, _ in body], separator)
+
+    def __len__(self) -> int:
+        return len(self.rows)
+
+    def find(self, *names: str) -> str | None:
+        """The header of the first of these columns that the table has."""
+        for name in names:
+            found = [each for each in self.header if _key(each) == _key(name)]
+            if len(found) > 1:
+                raise InputError(f"{self.what}: has {len(found)} columns named {name!r}; remove all but one")
+            if found:
+                return found[0]
+        return None
+
+    def column(self, *names: str) -> str:
+        """As `find`, for a column that must be there."""
+        if (found := self.find(*names)) is None:
+            have = ", ".join(reprlib.repr(each) for each in self.header[:30] if each)
+            raise InputError(f"{self.what}: has no column {' or '.join(map(repr, names))}; its columns are {have}")
+        return found
+
+    def texts(self, name: str) -> list[str]:
+        place = self.header.index(self.column(name))
+        return [row[place] for row in self.rows]
+
+    def numbers(self, name: str, *, blanks: bool = False) -> NDArray[np.float64]:
+        """Finite numbers. With `blanks`, an empty cell or a word such as `N/A` is NaN instead of a fault."""
+        mark, values = self._decimal_mark, np.full(len(self), np.nan)
+        plain = {ord(each): None for each in " ',." if each != mark} | {ord(mark or "."): "."}
+        for row, cell in enumerate(self.texts(name)):
+            if blanks and cell.casefold() in _MISSING:
+                continue
+            if not _NUMBER[mark or "."].fullmatch(cell):
+                hint = f" with {mark!r} as its decimal mark, like the others" if mark and _marks(cell) else ""
+                raise self.fault(row, name, f"should be a number{hint}")
+            if not mark and ("," in cell or "." in cell):
+                raise self.fault(row, name, "may have decimals or thousands; write it without grouping, as in 1234.0")
+            values[row] = float(cell.translate(plain))
+        if np.isinf(values).any():
+            raise self.fault(int(np.isinf(values).argmax()), name, "is too large")
+        return values
+
+    def times(self, name: str, clock: str | None = None) -> NDArray[np.datetime64]:
+        """Dates or times as written, without their UTC offsets. `clock` names a column with the time of day."""
+        cells = [_OFFSET.sub("", cell) for cell in self.texts(name)]
+        if clock:
+            hours = (_OFFSET.sub("", cell) for cell in self.texts(clock))
+            cells = [f"{day} {hour}{':00' * hour.isdigit()}" for day, hour in zip(cells, hours, strict=True)]
+        day_first = _parsed(_year_first(cell, day_first=True) for cell in cells)
+        month_first = day_first
+        if any(map(_YEAR_LAST.match, cells)):
+            month_first = _parsed(_year_first(cell, day_first=False) for cell in cells)
+        best, other = sorted((day_first, month_first), key=lambda times: np.isnat(times).sum())
+        if np.isnat(best).any():
+            raise self.fault(int(np.isnat(best).argmax()), name, "should be a date such as 2024-01-31 13:00")
+        if not np.isnat(other).any() and (best != other).any():
+            problem = "may have its day or its month first; write dates as 2024-01-31"
+            raise self.fault(int((best != other).argmax()), name, problem)
+        return best
+
+    def utc_offsets(self, name: str) -> NDArray[np.timedelta64]:
+        """What `times` left out: zero where a cell names none."""
+        found = (_OFFSET.search(cell) for cell in self.texts(name))
+        minutes = [int(f"{m[1]}1") * (60 * int(m[2]) + int(m[3] or 0)) if m and m[1] else 0 for m in found]
+        return np.array(minutes, dtype="timedelta64[m]")
+
+    def fault(self, row: int, name: str, problem: str) -> InputError:
+        """The error for one cell: `prices: line 7: 'n/a' under 'Close' should be a number`."""
+        cell = self.texts(name)[row]
+        shown = reprlib.repr(cell) if cell else "the empty cell"
+        return InputError(f"{self.what}: line {self.lines[row]}: {shown} under {self.column(name)!r} {problem}")
+
+    @functools.cached_property
+    def _decimal_mark(self) -> str | None:
+        """That of the first number that can be read in only one way."""
+        for cell in itertools.chain.from_iterable(self.rows):
+            if len(marks := _marks(cell)) == 1:
+                return marks[0]
+        return "." if self.separator == "," and not any("," in "".join(row) for row in self.rows) else None
+
+
+def read_text(source: Path | bytes, what: str, max_bytes: int = MAX_BYTES) -> str:
+    """A user's UTF-8 file, with `\\n` for every kind of line end."""
+    try:
+        with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
+            data = file.read(max_bytes + 1)
+        if len(data) > max_bytes:
+            raise InputError(f"{what}: is larger than {max_bytes >> 20} MB")
+        return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read()
+    except OSError as error:
+        raise InputError(f"{what}: cannot open {error.filename}: {error.strerror}") from None
+    except UnicodeDecodeError as error:
+        line = data.count(b"\n", 0, error.start) + 1
+        raise InputError(f"{what}: line {line} is not text in UTF-8; save the file as UTF-8") from None
+
+
+def _rows(text: str, separator: str, what: str) -> Iterator[tuple[int, list[str]]]:
+    """The rows that hold anything, with their lines. NFKC makes plain spaces and digits of a spreadsheet's own."""
+    plain = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-")
+    reader = csv.reader(io.StringIO(plain), delimiter=separator, skipinitialspace=True)
+    try:
+        for cells in reader:
+            if any(row := [cell.strip() for cell in cells]):
+                yield reader.line_num, row
+    except csv.Error as error:
+        raise InputError(f"{what}: line {reader.line_num} is not CSV: {error}") from None
+
+
+def _key(name: str) -> str:
+    return re.sub(r"\(.*\)|\[.*\]|[\W_]", "", name[:200]).casefold()
+
+
+def _marks(cell: str) -> list[str]:
+    """The decimal marks under which this is a number."""
+    return [mark for mark, number in _NUMBER.items() if number.fullmatch(cell)]
+
+
+def _year_first(cell: str, day_first: bool) -> str:
+    if not (found := _YEAR_LAST.match(cell)):
+        return cell
+    first, separator, second, year = found.groups()
+    day, month = (first, second) if day_first or separator == "." else (second, first)
+    century = "" if len(year) == 4 else "20" if year < "69" else "19"  # as strptime has it
+    return f"{century}{year}-{month}-{day}{cell[found.end() :]}"
+
+
+def _parsed(cells: Iterable[str]) -> NDArray[np.datetime64]:
+    """NaT for a cell that starts with neither its year nor a month's name, since pandas would guess."""
+    import pandas as pd
+
+    sure = re.compile(r"\d{4}([/.-])\d\d?\1\d|(19|20)\d{6}(?!\d)|(?=.*\d{4})\W*(\w+\W+){0,2}[A-Za-z]{3}")
+    texts = pd.Series([cell if sure.match(cell) else "" for cell in cells])
+    times = pd.to_datetime(texts, format="ISO8601", errors="coerce", utc=True)
+    if times.isna().any():
+        times = pd.to_datetime(texts, format="mixed", errors="coerce", utc=True)
+    return times.dt.tz_localize(None).to_numpy("datetime64[s]")

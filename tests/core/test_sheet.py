@@ -1,0 +1,76 @@
+import numpy as np
+import pytest
+
+from gridfork.errors import InputError
+from gridfork.sheet import Sheet
+
+CLEAN = "date,close,volume\n2024-01-12,1234.5,1000\n2024-01-13,-0.25,20\n"
+
+
+def read(text, **options):
+    return Sheet.read(text if isinstance(text, bytes) else text.encode(), "prices", ["date", "close"], **options)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        CLEAN,
+        "\ufeff" + CLEAN.replace("\n", "\r\n"),
+        CLEAN.replace("\n", "\r"),
+        CLEAN.replace(",", "\t"),
+        CLEAN.replace(",", " , ").replace("\n", ",\n\n"),
+        "Prices, daily\nsource;exchange\n,,\n" + CLEAN + ",,\n",
+        "sep=;\n Date ;CLOSE (€);Volume\n12.01.2024;1.234,5;1.000\n13.01.2024;\N{MINUS SIGN}0,25;20\n",
+        "date;close;volume\n12/01/2024;1\xa0234,5;1000\n13/01/2024;-,25;20\n",
+        'Date,Close,Volume\n1/12/24,"1,234.50","1,000"\n1/13/24,-2.5E-1,20\n',
+        'volume,,date,close\n1000,,"Jan 12, 2024",1234.5\n20,,13 Jan 2024,-0.25\n',
+        "date,close,volume\n2024-01-12 00:00:00-05:00,1234.5,1000\ndate,close,volume\n2024-01-13T00:00Z,-0.25,20",
+    ],
+)
+def test_a_table_reads_the_same_however_it_was_saved(text):
+    sheet = read(text)
+    assert sheet.numbers("close").tolist() == [1234.5, -0.25]
+    assert sheet.numbers("volume").tolist() == [1000, 20]
+    assert sheet.times("date").astype(str).tolist() == ["2024-01-12T00:00:00", "2024-01-13T00:00:00"]
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "has no header with a column such as 'date'"),
+        ("date,close\n", "has no rows of data"),
+        ("date,open\n2024-01-12,1", "has no column 'close'; its columns are 'date', 'open'"),
+        ("date,close,Close\n2024-01-12,1,2", "has 2 columns named 'close'"),
+        ("date,close\n\n2024-01-12,1,5", "line 3 has 3 cells for 2 columns"),
+        ("date,close\n2024-01-12", "line 2: the empty cell under 'close' should be a number"),
+        ("date,close\n2024-01-12,inf", "'inf' under 'close' should be a number"),
+        ("date,close\n2024-01-12,1e999", "is too large"),
+        ("date;close\n2024-01-12;1,234", "line 2: '1,234' under 'close' may have decimals or thousands"),
+        ("date;close\n2024-01-12;1,5\n2024-01-13;1.5", "line 3: '1.5' .* with ',' as its decimal mark"),
+        ("date,close\n01/01/2024,1\n01/02/2024,1", "line 3: '01/02/2024' .* its day or its month first"),
+        ("date,close\n13/01/2024,1\n01/14/2024,1", "line 3: .* should be a date"),
+        ("date,close\n45303,1", "'45303' under 'date' should be a date"),
+        ("date,close\n2024-01-12,1\nTotal,1", "line 3: 'Total' under 'date' should be a date"),
+        (CLEAN.encode("utf-16"), "line 1 is not text in UTF-8"),
+    ],
+)
+def test_a_wrong_or_ambiguous_table_is_refused_with_the_cause(text, message):
+    with pytest.raises(InputError, match=f"^prices: .*{message}"):
+        sheet = read(text)
+        sheet.numbers("close"), sheet.times("date")
+
+
+def test_blanks_offsets_clocks_and_bare_tables():
+    sheet = read("date,hour,close\n2024-01-12,7,N/A\n2024-01-12,8:30 PM,2\n")
+    assert np.array_equal(sheet.numbers("close", blanks=True), [np.nan, 2], equal_nan=True)
+    assert sheet.times("date", "hour").astype(str).tolist() == ["2024-01-12T07:00:00", "2024-01-12T20:30:00"]
+    zoned = read("date\n2024-01-12T07:00-03:30\n2024-01-12T07:00+0100\n2024-01-12")
+    assert zoned.utc_offsets("date").astype(int).tolist() == [-210, 60, 0]
+    assert Sheet.read_bare(b"1;2,5\n3;4\n", "demand", ["slot", "kwh"]).numbers("kwh").tolist() == [2.5, 4]
+
+
+def test_a_file_past_the_limit_is_refused(tmp_path):
+    with pytest.raises(InputError, match="prices: is larger than 1 MB"):
+        read(CLEAN + "\n" * 2**20, max_bytes=2**20)
+    with pytest.raises(InputError, match=r"cannot open .*absent\.csv"):
+        Sheet.read(tmp_path / "absent.csv", "prices", ["date"])
