@@ -1,0 +1,16 @@
+"""The `learn` extra, which training needs and playing does not."""
+
+import os
+from importlib.util import find_spec
+
+from gridfork.errors import SetupError
+
+
+def require() -> None:
+    """Call it before slow work that ends in training, and before importing TensorFlow."""
+    if not (find_spec("tensorflow") and find_spec("tensorboard")):
+        raise SetupError(
+            "training needs TensorFlow, which is the learn extra: in Gridfork's checkout, run pip install '.[learn]'"
+        )
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+    os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # Its sums depend on the CPU, and it says so on stderr.

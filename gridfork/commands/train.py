@@ -1,0 +1,5 @@
+"""The commands that train models."""
+
+import typer
+
+train = typer.Typer(help="Train a policy or a forecaster.", no_args_is_help=True, rich_markup_mode=None)
