@@ -15,6 +15,7 @@ from gridfork.branching_env.core.market import Books, Origin, Refusal
 from gridfork.errors import InputError
 
 Move = TypeVar("Move")
+T = TypeVar("T")
 
 _THREAD_NAME = "gridfork-branch"
 
@@ -76,12 +77,18 @@ class Threads:
     def play(
         self, origin: Origin[Move], runs: Iterable[Run[Move]], tick: Callable[[], None]
     ) -> Generator[Trace, None, None]:
+        return self.each((functools.partial(run.play, origin) for run in runs), tick)
+
+    def each(
+        self, jobs: Iterable[Callable[[Callable[[], None]], T]], tick: Callable[[], None]
+    ) -> Generator[T, None, None]:
+        """As `play`, for any work. A job calls its argument after each timeslot, which may raise to stop it."""
         workers = min(self.workers or usable_cores(), usable_cores())
-        events: SimpleQueue[Future[Trace] | None] = SimpleQueue()  # A finished branch, or None for a timeslot.
+        events: SimpleQueue[Future[T] | None] = SimpleQueue()  # A finished branch, or None for a timeslot.
         stopped = threading.Event()
-        started: deque[Future[Trace]] = deque()
-        finished: set[Future[Trace]] = set()
-        waiting = iter(runs)
+        started: deque[Future[T]] = deque()
+        finished: set[Future[T]] = set()
+        waiting = iter(jobs)
 
         def report() -> None:
             if stopped.is_set():
@@ -100,9 +107,9 @@ class Threads:
             stack.callback(stop)
             while True:
                 while len(started) - len(finished) < workers and len(started) < 4 * workers:
-                    if (run := next(waiting, None)) is None:
+                    if (job := next(waiting, None)) is None:
                         break
-                    started.append(pool.submit(run.play, origin, report))
+                    started.append(pool.submit(job, report))
                     started[-1].add_done_callback(events.put)
                 if not started:
                     return

@@ -55,10 +55,15 @@ class Game:
         scenario: Scenario | str | Path,
         engine: str | Engine = "auto",
         policies: Mapping[str, Policy] | None = None,
+        *,
+        keep: bool = True,
     ) -> Self:
-        """Starts and records a new game, which then stands at timeslot 360. `policies` play in place of seats' own."""
+        """Starts and records a new game, which then stands at timeslot 360. `policies` play in place of seats' own.
+
+        Without `keep` it is never listed in the store, and its record goes with the last of its snapshots and branches.
+        """
         scenario = scenario if isinstance(scenario, Scenario) else Scenario.load(scenario)
-        stage = Stage.create(scenario, engine, cls.load_policy, policies or {})
+        stage = Stage.create(scenario, engine, cls.load_policy, policies or {}, keep)
         with ExitStack() as stack:
             stack.callback(stage.record.delete)
             session, entry = Session.start(stage, stage.policies() | dict(policies or {}), None)

@@ -53,6 +53,8 @@ class Observation:
     broker: str
     timeslot: int
     hour: int
+    weekday: int
+    """From 1 for Monday to 7 for Sunday."""
     cash: float
     positions: Mapping[int, float]
     """MWh bought, less MWh sold, by open delivery."""

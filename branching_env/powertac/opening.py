@@ -53,5 +53,8 @@ class Opening:
     def hour(self, timeslot: int) -> int:
         return (self.start_ms // TIMESLOT_MS + timeslot) % 24
 
+    def weekday(self, timeslot: int) -> int:
+        return ((self.start_ms // TIMESLOT_MS + timeslot) // 24 + 3) % 7 + 1  # 1970 began on a Thursday
+
     def __deepcopy__(self, memo: Any) -> Self:
         return self

@@ -46,7 +46,9 @@ class Stage:
     """Whether they are not the ones that played the record, and so not the ones in its stored snapshots."""
 
     @classmethod
-    def create(cls, scenario: Scenario, wanted: str | Engine, loader: Loader, policies: Mapping[str, Policy]) -> Self:
+    def create(
+        cls, scenario: Scenario, wanted: str | Engine, loader: Loader, policies: Mapping[str, Policy], keep: bool = True
+    ) -> Self:
         """Checks all that can be checked, then makes a record that holds a copy of each file."""
         cache.budget_bytes()
         given = _forks(scenario, policies)
@@ -68,7 +70,7 @@ class Stage:
             "last_timeslot": scenario.last_timeslot,
             "policies": {name: save_code(policy) for name, policy in given.items()},
         }
-        return cls(scenario, Record.create(header, files), wanted, loader, given)
+        return cls(scenario, Record.create(header, files, keep=keep), wanted, loader, given)
 
     @classmethod
     def open(cls, game: str, wanted: str | Engine, loader: Loader, policies: Mapping[str, Policy]) -> Self:

@@ -125,6 +125,7 @@ def observe(
         broker=broker,
         timeslot=timeslot,
         hour=opening.hour(timeslot),
+        weekday=opening.weekday(timeslot),
         cash=ledger.cash,
         positions=dict(zip(deliveries, ledger.positions(timeslot), strict=True)),
         demand=dict(zip(deliveries, ledger.demand(timeslot).tolist(), strict=True)),

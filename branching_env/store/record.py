@@ -5,6 +5,7 @@ import json
 import os
 import re
 import secrets
+import weakref
 from collections.abc import Iterator, Mapping
 from contextlib import closing, contextmanager, suppress
 from datetime import UTC, datetime
@@ -37,13 +38,19 @@ class Record:
         """The lines written, once the writer knows that the file ends with a whole one."""
 
     @classmethod
-    def create(cls, fields: Mapping[str, Any], files: Mapping[str, bytes]) -> Self:
-        """A record that this process is writing. It counts as a game from its first timeslot on."""
+    def create(cls, fields: Mapping[str, Any], files: Mapping[str, bytes], *, keep: bool = True) -> Self:
+        """A record that this process is writing. It counts as a game from its first timeslot on.
+
+        Without `keep` it lies outside the store, and goes when nothing refers to it, or with its process.
+        """
         now = datetime.now(UTC)
         header = {"format": FORMAT, "created": now.isoformat(timespec="milliseconds"), **fields}
         record = cls(games_folder() / f"{now:%Y%m%d}-{secrets.token_hex(4)}", header)
         tidy()
         with disk.writing("record a new game"), closing(Run()) as run:
+            if not keep:
+                weakref.finalize(record, (scratch := Run()).close)
+                record.folder = scratch.path / record.game
             (draft := run.path / "record").mkdir(mode=0o700)
             for name, content in {**files, _HEADER: json.dumps(header, indent=1).encode(), _TIMESLOTS: b""}.items():
                 (draft / name).write_bytes(content)
