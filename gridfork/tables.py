@@ -1,39 +1,59 @@
 """Results and games in words, for people."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from gridfork.branching_env.core.result import ActionOutcome, Result
 from gridfork.branching_env.core.validation import quoted
 from gridfork.terminal import print_table, say
 
+NUMBERS = ("Effect", "95% interval", "Wins")
+"""The columns that are set flush right."""
+
 
 def print_result(result: Result) -> None:
-    futures = "the actual future" if result.futures == "actual" else _count(result.trials, "possible future")
     say(f"Game {result.game} at timeslot {result.timeslot}, on the {result.engine} engine")
-    say(f"What each action gains for {quoted(result.broker)} over {_count(result.horizon, 'hour')}, in {futures}:")
-    ranked = sorted(result.actions.items(), key=lambda item: (item[1].dropped, -item[1].trials, -item[1].effect))
-    columns = {
-        "Action": [name for name, _ in ranked],
-        "Effect": [_signed(action.effect) for _, action in ranked],
-        "95% interval": [" to ".join(map(_signed, action.interval or ())) for _, action in ranked],
-        "Reading": [_reading(action) for _, action in ranked],
-        "Mostly from": [_main_account(action) for _, action in ranked],
-        "Wins": ["" if action.win_rate is None else f"{action.win_rate:.0%}" for _, action in ranked],
-    }
-    shown = {header: cells for header, cells in columns.items() if any(cells)}
-    numbers = [place for place, header in enumerate(shown) if header in ("Effect", "95% interval", "Wins")]
+    say(f"{question(result)}:")
+    shown = columns(result)
+    numbers = [place for place, header in enumerate(shown) if header in NUMBERS]
     print_table(list(shown), zip(*shown.values(), strict=True), right=numbers)
-    say(_verdict(result), "bold")
+    say(verdict(result), "bold")
+    say(baseline(result))
+    for line in refusals(result):
+        say(line, "yellow")
+
+
+def question(result: Result) -> str:
+    futures = "the actual future" if result.futures == "actual" else _count(result.trials, "possible future")
+    return f"What each action gains for {quoted(result.broker)} over {_count(result.horizon, 'hour')}, in {futures}"
+
+
+def columns(result: Result) -> dict[str, list[str]]:
+    """The cells under each header that has any, in the order of the result's ranking."""
+    ranked = [result.actions[name] for name in result.ranking]
+    cells = {
+        "Action": result.ranking,
+        "Effect": [_signed(action.effect) for action in ranked],
+        "95% interval": [" to ".join(map(_signed, action.interval or ())) for action in ranked],
+        "Reading": [_reading(action) for action in ranked],
+        "Mostly from": [_main_account(action) for action in ranked],
+        "Wins": ["" if action.win_rate is None else f"{action.win_rate:.0%}" for action in ranked],
+    }
+    return {header: column for header, column in cells.items() if any(column)}
+
+
+def baseline(result: Result) -> str:
     wins = "" if result.baseline.win_rate is None else f", and it wins {result.baseline.win_rate:.0%} of games"
-    say(f"Effects are over the baseline, which adds no move. Its reward is {_signed(result.baseline.reward)}{wins}.")
-    for name, action in ranked:
-        if action.refused:
+    return f"Effects are over the baseline, which adds no move. Its reward is {_signed(result.baseline.reward)}{wins}."
+
+
+def refusals(result: Result) -> Iterator[str]:
+    for name in result.ranking:
+        if (action := result.actions[name]).refused:
             first, trials = action.refused[0], len({refusal.trial for refusal in action.refused})
-            say(
+            yield (
                 f"{quoted(name)} was not carried out in full in {trials} of {_count(action.trials, 'future')}. "
-                f"Move [{first.move}], {first.outcome} at timeslot {first.timeslot}: {first.reason}",
-                "yellow",
+                f"Move [{first.move}], {first.outcome} at timeslot {first.timeslot}: {first.reason}"
             )
 
 
@@ -70,7 +90,7 @@ def print_games(games: Sequence[Mapping[str, Any]]) -> None:
     print_table(["Game", "Created", "Timeslot", "Brokers", "Size"], rows, right=[4])
 
 
-def _verdict(result: Result) -> str:
+def verdict(result: Result) -> str:
     leader = "No action beats the baseline." if result.best is None else f"Best: {quoted(result.best)}."
     if result.decisive:
         return f"{leader} The gap to the rest is too large to be chance."

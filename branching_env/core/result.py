@@ -5,10 +5,12 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass
 from typing import TYPE_CHECKING, Any
 
+from gridfork.branching_env.core import figure
 from gridfork.branching_env.core.market import Refusal
 
 if TYPE_CHECKING:
     import pandas as pd
+    from plotly.graph_objects import Figure
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,8 @@ class ActionOutcome(Outcome):
     """The effect on every other broker: on its cash where the reward is cash, else on its net worth."""
     series: tuple[float, ...]
     """The effect so far after each timeslot of the horizon. The last entry is `effect`."""
+    margins: tuple[float, ...] | None
+    """Half the width of the 95% interval of each entry of `series`. None for a single trial."""
     refused: tuple[TrialRefusal, ...]
     trials: int
     """How many trials these figures rest on."""
@@ -80,6 +84,18 @@ class Result:
     """
     baseline: Outcome
     actions: Mapping[str, ActionOutcome]
+
+    @property
+    def ranking(self) -> list[str]:
+        """The actions' names by effect, with those that a budget dropped early last."""
+        ranks = {name: (each.dropped, -each.trials, -each.effect) for name, each in self.actions.items()}
+        return sorted(ranks, key=ranks.__getitem__)
+
+    def plot(self) -> "Figure":
+        """A plotly figure of the leading actions: how they fan out from the baseline, and their breakdown."""
+        from plotly.graph_objects import Figure
+
+        return Figure(figure.fan(self))
 
     def to_json(self) -> str:
         return json.dumps(asdict(self), allow_nan=False)

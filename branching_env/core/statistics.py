@@ -18,6 +18,13 @@ def interval(effects: Floats) -> tuple[float, float] | None:
     return mean - margin, mean + margin
 
 
+def margins(squares: Floats, trials: int) -> tuple[float, ...] | None:
+    """Half the width of several means' 95% intervals, from each one's sum of squared deviations."""
+    if trials < 2:
+        return None
+    return tuple((_t(trials, ERROR_RATE / 2) * np.sqrt(squares / (trials - 1) / trials)).tolist())
+
+
 def beats(rewards: Floats, others: Floats) -> bool:
     """Whether the mean of `rewards` is the higher by more than rounding."""
     return float((rewards - others).mean()) > _rounding(rewards, others)
@@ -42,9 +49,13 @@ def decisive(leader: Floats, rest: Iterable[Floats]) -> bool:
 
 
 def _margin(effects: Floats, tail: float) -> float:
+    return float(_t(len(effects), tail) * effects.std(ddof=1) / np.sqrt(len(effects)))
+
+
+def _t(trials: int, tail: float) -> float:
     from scipy.special import stdtrit
 
-    return float(stdtrit(len(effects) - 1, 1 - tail) * effects.std(ddof=1) / np.sqrt(len(effects)))
+    return float(stdtrit(trials - 1, 1 - tail))
 
 
 def _rounding(rewards: Floats, others: Floats) -> float:

@@ -21,6 +21,7 @@ class Tally:
         self._standings: list[Mapping[str, float]] | None = [] if to_end else None
         self._refused: list[TrialRefusal] = []
         self._series = np.zeros(horizon)
+        self._squares = np.zeros(horizon)
         self._accounts: defaultdict[str, float] = defaultdict(float)
         self._rivals: defaultdict[str, float] = defaultdict(float)
 
@@ -35,7 +36,10 @@ class Tally:
         if self._standings is not None:
             self._standings.append(score.cash)
         self._refused += [TrialRefusal(**vars(refusal), trial=trial) for refusal in score.refused]
-        self._series += score.series - baseline.series
+        series, before = score.series - baseline.series, len(self.effects) - 1
+        if before:  # Welford's update: a sum of plain squares would lose a small spread to rounding
+            self._squares += (series - self._series / before) ** 2 * before / (before + 1)
+        self._series += series
         for account, gain in score.accounts.items():
             self._accounts[account] += gain - baseline.accounts[account]
         for rival, gain in score.rivals.items():
@@ -60,6 +64,7 @@ class Tally:
             breakdown={account: total / trials for account, total in self._accounts.items()},
             rivals={rival: total / trials for rival, total in self._rivals.items()},
             series=tuple((self._series / trials).tolist()),
+            margins=statistics.margins(self._squares, trials),
             refused=tuple(self._refused),
             trials=trials,
             selection_trials=selection_trials,
