@@ -133,18 +133,20 @@ class Spy:
         self._blame(SERVER, f"failed: {error.details()}")
 
     def _blame(self, program: str, problem: str) -> NoReturn:
-        if lines := self._last_lines(program):
-            problem += ". Its last output:\n" + "\n".join(f"  {line}" for line in lines)
+        problem += last_output(self.group, program)
         if program not in self._brokers:
             raise ServerError(f"the Power TAC server {problem}") from None
         raise (LoginError if self._logging_in else BrokerError)(self._brokers[program].name, problem) from None
 
-    def _last_lines(self, program: str) -> list[str]:
-        try:
-            # The program owns this name, and could have made it a link or a pipe.
-            log = os.open(self.group.folder / program / "output.log", os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
-            with os.fdopen(log, "rb") as file:
-                file.seek(max(0, os.fstat(log).st_size - 8192))
-                return file.read(8192).decode(errors="replace").splitlines()[-_LOG_LINES:]
-        except OSError:
-            return []
+
+def last_output(group: Group, program: str) -> str:
+    """The end of an error's message: a program's last lines, if it wrote any."""
+    try:
+        # The program owns this name, and could have made it a link or a pipe.
+        log = os.open(group.folder / program / "output.log", os.O_RDONLY | os.O_NOFOLLOW | os.O_NONBLOCK)
+        with os.fdopen(log, "rb") as file:
+            file.seek(max(0, os.fstat(log).st_size - 8192))
+            lines = file.read(8192).decode(errors="replace").splitlines()[-_LOG_LINES:]
+    except OSError:
+        return ""
+    return ". Its last output:\n" + "\n".join(f"  {line}" for line in lines) if lines else ""

@@ -85,8 +85,10 @@ class Desk:
         for fill in fills:
             if fill.order_id in self._sent:
                 self._check_fill(now, fill)
-        for kind, _, body, _ in letters:
-            if kind == "tariff_spec":
+        for kind, broker, body, _ in letters:
+            if kind == "broker_accept":  # somebody else's server has its own order of places
+                self._ranges[broker] = body.prefix * ID_RANGE
+            elif kind == "tariff_spec":
                 self._tariffs[body.id], self._published[body.id] = body.SerializeToString(), now + 1
             elif kind == "tariff_rev":
                 self._end(body.tariff_id, now)

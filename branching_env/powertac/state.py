@@ -95,6 +95,20 @@ class State:
             for each in beliefs:
                 each.read(timeslot, self._mail_of(broker))
 
+    def schedule(self, ticket: Ticket, move: Move) -> None:
+        self.scheduled.append((self.timeslot if move.at is None else move.at, ticket, move))
+
+    def take_due(self, *, by_policy: bool) -> list[tuple[Ticket, Move]]:
+        """Overdue moves too, since a server on the wall clock does not wait for them."""
+        due, later = [], []
+        for at, ticket, move in self.scheduled:
+            if at <= self.timeslot and ticket.by_policy == by_policy:
+                due.append((ticket, move))
+            else:
+                later.append((at, ticket, move))
+        self.scheduled = later
+        return due
+
     @property
     def cash(self) -> dict[str, float]:
         return {broker: ledger.cash for broker, ledger in self.ledgers.items()}

@@ -42,6 +42,28 @@ def finish(
     return sums
 
 
+def ask(scenario: Scenario, state: State, broker: str, policy: Policy, key: int) -> tuple[Move, ...]:
+    """A policy's moves for this timeslot. Raises BrokerError where it fails, or makes a move that a seat cannot."""
+    if isinstance(policy, Lost):
+        policy()
+    now, observation = state.timeslot, state.observe(broker, key)
+    try:
+        answer = policy.act(observation)
+    except Exception as error:
+        raise BrokerError(broker, f"failed at timeslot {now}: its policy raised {error!r}") from error
+    try:
+        chosen = parse(MOVES, answer, "")
+        checks.check_moves(chosen, [broker], now, scenario.last_timeslot + messages.OPEN_TIMESLOTS)
+        for index, move in enumerate(chosen):
+            if not isinstance(move, moves.Sending):
+                raise InputError(f"[{index}]: a policy can only send orders and tariff moves")
+            if isinstance(move, moves.Order) and move.replace:
+                raise InputError(f"[{index}].replace: a policy's orders are the broker's own")
+    except InputError as error:
+        raise BrokerError(broker, f"failed at timeslot {now}: its policy's moves{error}") from None
+    return chosen
+
+
 class Turn:
     """Plays the next timeslot. With `recorded`, policies and functions give what they gave then."""
 
@@ -60,15 +82,15 @@ class Turn:
         state, now = self._state, self._now
         state.censor.forget(now)
         for broker, move in self._inputs.moves:
-            self._schedule(Ticket(move.broker or broker, state.moves_given, by_policy=False), move)
+            state.schedule(Ticket(move.broker or broker, state.moves_given, by_policy=False), move)
             state.moves_given += 1
-        given = self._take_due(by_policy=False)
+        given = state.take_due(by_policy=False)
         for ticket, move in given:
             self._intervene(ticket.broker, move)
             if isinstance(move, Handover):
                 asked.pop(ticket.broker, None)  # those were the moves of the policy that has left
         self._ask_seats(asked)
-        by_policies = self._take_due(by_policy=True)
+        by_policies = state.take_due(by_policy=True)
 
         outlook, state.sky = state.sky.next(self._key)
         step = new_step(self._scenario, self._inputs.trial, now + 1, outlook)
@@ -97,19 +119,6 @@ class Turn:
         coming = any(isinstance(move, Handover) for _, _, move in state.scheduled)
         return coming or any(policy.reads_messages for policy in state.policies.values())
 
-    def _schedule(self, ticket: Ticket, move: Move) -> None:
-        self._state.scheduled.append((self._now if move.at is None else move.at, ticket, move))
-
-    def _take_due(self, *, by_policy: bool) -> list[tuple[Ticket, Move]]:
-        due, later = [], []
-        for at, ticket, move in self._state.scheduled:
-            if at == self._now and ticket.by_policy == by_policy:
-                due.append((ticket, move))
-            else:
-                later.append((at, ticket, move))
-        self._state.scheduled = later
-        return due
-
     def _intervene(self, broker: str, move: Move) -> None:
         state = self._state
         if isinstance(move, Rule):
@@ -130,31 +139,11 @@ class Turn:
         for broker, policy in self._state.policies.items():
             # In a replay the policy still sees every timeslot, so that it knows what it knew then.
             if broker not in asked and not (self._recorded and isinstance(policy, Lost)):
-                asked[broker] = self._ask(broker, policy)
+                asked[broker] = ask(self._scenario, self._state, broker, policy, self._key)
         self._seats = dict(self._recorded.seats if self._recorded else asked)
         for broker, chosen in self._seats.items():
             for number, move in enumerate(chosen):
-                self._schedule(Ticket(broker, number, by_policy=True), move)
-
-    def _ask(self, broker: str, policy: Policy) -> tuple[Move, ...]:
-        if isinstance(policy, Lost):
-            policy()
-        observation = self._state.observe(broker, self._key)
-        try:
-            answer = policy.act(observation)
-        except Exception as error:
-            raise BrokerError(broker, f"failed at timeslot {self._now}: its policy raised {error!r}") from error
-        try:
-            chosen = parse(MOVES, answer, "")
-            checks.check_moves(chosen, [broker], self._now, self._scenario.last_timeslot + messages.OPEN_TIMESLOTS)
-            for index, move in enumerate(chosen):
-                if not isinstance(move, moves.Sending):
-                    raise InputError(f"[{index}]: a policy can only send orders and tariff moves")
-                if isinstance(move, moves.Order) and move.replace:
-                    raise InputError(f"[{index}].replace: a policy's orders are the broker's own")
-        except InputError as error:
-            raise BrokerError(broker, f"failed at timeslot {self._now}: its policy's moves{error}") from None
-        return chosen
+                self._state.schedule(Ticket(broker, number, by_policy=True), move)
 
     def _send(self, broker: str, due: list[tuple[Ticket, Move]]) -> list[Letter]:
         mine = [(ticket, move) for ticket, move in due if ticket.broker == broker and isinstance(move, moves.Sending)]
