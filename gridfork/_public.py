@@ -1,6 +1,7 @@
 """The public names, which the package loads on first use."""
 
 from gridfork.agents import loader
+from gridfork.branching_env.core.comparison import Comparison
 from gridfork.branching_env.core.market import Refusal
 from gridfork.branching_env.core.request import Balances
 from gridfork.branching_env.core.result import Result
@@ -22,6 +23,7 @@ from gridfork.branching_env.powertac.moves import (
 from gridfork.branching_env.powertac.observation import Observation, Policy
 from gridfork.branching_env.powertac.scenario import Scenario
 from gridfork.branching_env.powertac.snapshot import Request, Snapshot
+from gridfork.comparing import compare
 from gridfork.errors import BrokerError, GridforkError, InputError
 from gridfork.spy_broker.gridfork_pb2 import Message
 
@@ -31,6 +33,7 @@ __all__ = [
     "BalancingOrder",
     "BrokerError",
     "Buy",
+    "Comparison",
     "Control",
     "Delay",
     "Drop",
@@ -57,6 +60,7 @@ __all__ = [
     "Snapshot",
     "Tariff",
     "Variable",
+    "compare",
 ]
 
 

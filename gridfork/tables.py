@@ -3,12 +3,15 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
+from gridfork.branching_env.core.comparison import Comparison, Summary
 from gridfork.branching_env.core.result import ActionOutcome, Result
 from gridfork.branching_env.core.validation import quoted
 from gridfork.terminal import print_table, say
 
 NUMBERS = ("Effect", "95% interval", "Wins")
 """The columns that are set flush right."""
+
+_DECISIVE = "The gap to the rest is too large to be chance."
 
 
 def print_result(result: Result) -> None:
@@ -57,6 +60,19 @@ def refusals(result: Result) -> Iterator[str]:
             )
 
 
+def print_comparison(comparison: Comparison) -> None:
+    say(f"{comparison.title}, in {_count(len(comparison.seeds), 'game')} from seed {comparison.seeds[0]}")
+    say(f"Effects are over {quoted(comparison.baseline)}, on the same seeds.")
+    for measure in comparison.measures:
+        say()
+        say(measure.title + (f" ({measure.better} is better)" if measure.better else ""), "bold")
+        rows = [(name, *_cells(summaries[measure.name])) for name, summaries in comparison.contestants.items()]
+        print_table(["Contestant", "Mean", "Effect", "95% interval", "Change"], rows, right=range(1, 5))
+        if verdict := comparison.verdicts.get(measure.name):
+            doubt = "These games do not separate it from all the rest."
+            say(f"Best: {quoted(verdict.best)}. {_DECISIVE if verdict.decisive else doubt}")
+
+
 def print_game(fields: Mapping[str, Any]) -> None:
     """What `play` or `games show` gives."""
     say(f"Game {fields['game']} at timeslot {fields['timeslot']} of {fields['last_timeslot']}", "bold")
@@ -93,10 +109,19 @@ def print_games(games: Sequence[Mapping[str, Any]]) -> None:
 def verdict(result: Result) -> str:
     leader = "No action beats the baseline." if result.best is None else f"Best: {quoted(result.best)}."
     if result.decisive:
-        return f"{leader} The gap to the rest is too large to be chance."
+        return f"{leader} {_DECISIVE}"
     if result.trials == 1:
         return f"{leader} One future cannot tell a good decision from a lucky one."
     return f"{leader} These futures do not separate it from all the rest."
+
+
+def _cells(summary: Summary) -> tuple[str, ...]:
+    return (
+        "none" if summary.mean is None else _signed(summary.mean).removeprefix("+"),
+        "" if summary.effect is None else _signed(summary.effect),
+        " to ".join(map(_signed, summary.effect_interval or ())),
+        "" if summary.relative is None else f"{summary.relative:+.1%}",
+    )
 
 
 def _reading(action: ActionOutcome) -> str:

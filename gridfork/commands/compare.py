@@ -1,0 +1,54 @@
+"""The command that compares whole policies."""
+
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from gridfork import terminal
+from gridfork.commands.options import Engine, EngineOption, JsonOption
+
+
+def compare(
+    contestants: Annotated[
+        list[str],
+        typer.Argument(
+            metavar="CONTESTANT...",
+            help='A policy as a scenario names it, "reference", or a jar. The first is the baseline.',
+        ),
+    ],
+    scenario: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="By default, two weeks against one reference broker.")
+    ] = None,
+    broker: Annotated[
+        str | None, typer.Option(metavar="NAME", help="Whose place they take. By default the scenario's first.")
+    ] = None,
+    games: Annotated[int, typer.Option(metavar="N", help="How many seeds each plays.")] = 8,
+    first_seed: Annotated[
+        int | None, typer.Option(metavar="SEED", help="By default 1000000, which training stays below.")
+    ] = None,
+    timeslots: Annotated[int | None, typer.Option(metavar="N", help="A game's length, if not the scenario's.")] = None,
+    workers: Annotated[int | None, typer.Option(metavar="N", help="Games at once. By default one a core.")] = None,
+    engine: EngineOption = Engine.auto,
+    as_json: JsonOption = False,
+) -> None:
+    """Play policies on the same unseen seeds, and say which is better."""
+    from gridfork import comparing, tables
+    from gridfork.branching_env.core.comparison import FIRST_UNSEEN_SEED
+
+    with terminal.working() as stage:
+        result = comparing.compare(
+            contestants,
+            scenario,
+            broker=broker,
+            games=games,
+            first_seed=FIRST_UNSEEN_SEED if first_seed is None else first_seed,
+            timeslots=timeslots,
+            engine=engine.value,
+            workers=workers,
+            progress=stage("Playing"),
+        )
+    if as_json:
+        terminal.print_json(result.to_dict())
+    else:
+        tables.print_comparison(result)

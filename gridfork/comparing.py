@@ -1,0 +1,90 @@
+"""Comparing policies and Java brokers in one place of a scenario."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from gridfork.branching_env.core import comparison
+from gridfork.branching_env.core.comparison import FIRST_UNSEEN_SEED, Comparison, Seeds
+from gridfork.branching_env.core.evaluate import Progress, check_broker
+from gridfork.branching_env.core.validation import parse, quoted
+from gridfork.branching_env.powertac.arena import Place
+from gridfork.branching_env.powertac.observation import Policy
+from gridfork.branching_env.powertac.scenario import MANUAL, Broker, Scenario
+from gridfork.errors import InputError
+
+Contestant = str | Path | Policy | Mapping[str, Any]
+"""A policy or its name or path, "reference", a jar's path, or what a scenario says of a broker."""
+
+_DUEL = {"seed": 0, "timeslots": 336, "brokers": {"me": {"policy": MANUAL}, "rival": {"builtin": "reference"}}}
+
+
+def compare(
+    contestants: Sequence[Contestant] | Mapping[str, Contestant],
+    scenario: Scenario | str | Path | None = None,
+    *,
+    broker: str | None = None,
+    games: int = 8,
+    first_seed: int = FIRST_UNSEEN_SEED,
+    timeslots: int | None = None,
+    engine: str = "auto",
+    workers: int | None = None,
+    progress: Progress | None = None,
+) -> Comparison:
+    """Plays each contestant in one broker's place, on the same seeds, and pairs each with the first.
+
+    The scenario is by default two weeks against one reference broker, and the place is by default its first.
+    No game is kept. Each game gets its own fork of a policy, so the caller's does not change.
+    """
+    from gridfork import Game
+
+    seeds = Seeds(games=games, first_seed=first_seed).all
+    setting = (
+        Scenario.load(scenario) if isinstance(scenario, str | Path) else parse(Scenario, scenario or _DUEL, "scenario")
+    )
+    if timeslots is not None:
+        setting = parse(Scenario, {**dict(setting), "timeslots": timeslots}, "scenario")
+    broker = next(iter(setting.brokers)) if broker is None else broker
+    check_broker("broker", broker, list(setting.brokers))
+    entries: dict[str, Policy | Broker] = {}
+    for name, contestant in _named(contestants).items():
+        try:
+            entry = _entry(contestant)
+            if isinstance(entry, Broker) and entry.policy not in (None, MANUAL):
+                entry = Game.load_policy(str(entry.policy), Path.cwd())
+            entries[name] = entry
+        except InputError as error:
+            raise InputError(f"contestants[{quoted(name)}]: {error}") from error
+    return comparison.compare(Place(Game, setting, broker, entries, engine), seeds, progress=progress, workers=workers)
+
+
+def _named(contestants: Sequence[Contestant] | Mapping[str, Contestant]) -> dict[str, Contestant]:
+    if isinstance(contestants, Mapping):
+        return {str(name): each for name, each in contestants.items()}
+    if isinstance(contestants, str) or not isinstance(contestants, Sequence):
+        raise InputError("contestants: should be a list, or a dict by name")
+    named: dict[str, Contestant] = {}
+    for each in contestants:
+        name = os.fspath(each) if isinstance(each, str | Path) else type(each).__name__
+        if name in named:
+            raise InputError(f"contestants: {quoted(name)} is there twice; in Python, a dict can name them apart")
+        named[name] = each
+    return named
+
+
+def _entry(contestant: Contestant) -> Policy | Broker:
+    if isinstance(contestant, Policy):
+        try:
+            return contestant.fork()
+        except Exception as error:  # copying runs the user's code, which may raise anything
+            raise InputError(f"cannot be copied, so override its fork(): {error!r}") from error
+    if isinstance(contestant, str | Path):
+        text = os.fspath(contestant)
+        contestant = {"builtin" if text == "reference" else "jar" if text.lower().endswith(".jar") else "policy": text}
+    elif not isinstance(contestant, Mapping):
+        raise InputError(f"should be a name, a path or an instance of gridfork.Policy, not {contestant!r}")
+    entry = parse(Broker, contestant, "broker")
+    if entry.jar:  # from the working folder, and not the scenario's
+        return entry.model_copy(update={"jar": parse(Scenario, _DUEL, "scenario").file("jar", entry.jar)})
+    return entry
