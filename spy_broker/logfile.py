@@ -1,0 +1,75 @@
+"""The bytes of a log or boot record as people keep it: plain, compressed, or inside a tournament's tar archive."""
+
+import bz2
+import gzip
+import io
+import lzma
+import tarfile
+import zlib
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack
+from pathlib import Path, PurePosixPath
+
+from gridfork.errors import InputError
+
+MAX_BYTES = 16 << 30
+"""Decompressed, with all that precedes the file in an archive. A tournament game's log has 1 to 2 GB."""
+
+_CHUNK_BYTES = 1 << 18
+_UNPACKERS: dict[bytes, Callable[[io.BufferedIOBase], io.BufferedIOBase]] = {
+    b"\x1f\x8b": lambda file: gzip.GzipFile(fileobj=file),
+    b"\xfd7zXZ": lzma.LZMAFile,  # type: ignore[dict-item]
+    b"BZh": bz2.BZ2File,
+}
+
+
+class LogFile:
+    """`field` names the argument in errors. In an archive, the first file whose name `is_wanted` is read."""
+
+    def __init__(self, field: str, path: Path, what: str, is_wanted: Callable[[str], bool], limit: int = MAX_BYTES):
+        self._field, self._path, self._what, self._is_wanted, self._limit = field, path, what, is_wanted, limit
+        self.done = self.size = 0
+        """Bytes of the file on disk, for a progress bar."""
+
+    def chunks(self) -> Iterator[bytes]:
+        """A compressed file or archive that was cut short just ends early."""
+        try:
+            with ExitStack() as stack:
+                file = stack.enter_context(self._path.open("rb"))
+                self.size, head = self._path.stat().st_size, file.peek(8)
+                unpack = next((each for magic, each in _UNPACKERS.items() if head.startswith(magic)), None)
+                stream = stack.enter_context(unpack(file)) if unpack else file
+                left = self._find(stream) if stream.read(512)[257:262] == b"ustar" else self._rewind(stream)
+                count = 0
+                while chunk := stream.read1(min(_CHUNK_BYTES, left - count)):
+                    count += len(chunk)
+                    self._check_size(count, self._limit)
+                    self.done = file.tell()
+                    yield chunk
+        except EOFError:
+            return
+        except (OSError, lzma.LZMAError, zlib.error, tarfile.TarError) as error:
+            raise self.error(f"cannot be read: {getattr(error, 'strerror', None) or error}") from None
+
+    def error(self, problem: str) -> InputError:
+        return InputError(f"{self._field}: {self._path} {problem}")
+
+    def _rewind(self, stream: io.BufferedIOBase) -> int:
+        stream.seek(0)
+        return self._limit + 1
+
+    def _find(self, stream: io.BufferedIOBase) -> int:
+        """Goes to the wanted file and gives its size. Read through tarfile, a cut file would lose its last block."""
+        stream.seek(0)
+        with tarfile.open(fileobj=stream, mode="r:") as archive:
+            for member in archive:
+                self._check_size(member.offset_data + member.size, MAX_BYTES)
+                name = PurePosixPath(member.name).name
+                if member.isfile() and not name.startswith(".") and self._is_wanted(name):
+                    stream.seek(member.offset_data)
+                    return member.size
+        raise self.error(f"is an archive that holds no {self._what}")
+
+    def _check_size(self, count: int, limit: int) -> None:
+        if count > limit:
+            raise self.error(f"holds more than {limit >> 20:,} MB, which no {self._what} does")
