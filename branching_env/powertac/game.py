@@ -1,15 +1,16 @@
 """A Power TAC game that can be played, snapshotted and branched."""
 
-from collections.abc import Mapping, Sequence
+import zlib
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 from gridfork.branching_env.core.evaluate import Progress, check_broker, check_request
 from gridfork.branching_env.core.market import Refusal
 from gridfork.branching_env.core.validation import parse
-from gridfork.branching_env.powertac import rebuild, turn
+from gridfork.branching_env.powertac import rebuild, traffic, turn
 from gridfork.branching_env.powertac.history import Entry, History, Inputs, save_code
 from gridfork.branching_env.powertac.interventions import MOVES, Move
 from gridfork.branching_env.powertac.observation import Observation, Policy
@@ -19,8 +20,12 @@ from gridfork.branching_env.powertac.snapshot import Request, Snapshot, check_ac
 from gridfork.branching_env.powertac.stage import Stage
 from gridfork.branching_env.powertac.state import State
 from gridfork.branching_env.powertac.valuation import Books
+from gridfork.branching_env.store.tape import Tape
 from gridfork.errors import CapacityError, InputError
 from gridfork.snapshot.engine import Engine
+
+if TYPE_CHECKING:
+    from gridfork.branching_env.data.frames import Data
 
 
 class Game:
@@ -44,6 +49,8 @@ class Game:
         self._refused: list[Refusal] = []
         self._first_move = session.state.moves_given if session else 0
         self._closed = False
+        self._tape = Tape(stage.record)
+        self._subscriptions = traffic.Subscriptions()
         self._newcomers: dict[str, Policy] = {}
         """The policies given to `open`, until the record says that they took over."""
         self._dropped: Session | None = None
@@ -69,6 +76,7 @@ class Game:
             session, entry = Session.start(stage, stage.policies() | dict(policies or {}), None)
             stack.callback(session.close)
             game = cls(stage, History(), session)
+            stack.callback(game._tape.close)
             game._commit(entry)
             stack.pop_all()
         return game
@@ -142,12 +150,33 @@ class Game:
         """The memory that its processes share with no other game."""
         return self._live().spy.group.private_bytes()
 
+    @property
+    def data_only(self) -> bool:
+        """Whether it is a log's messages alone, and cannot be played."""
+        return self._stage.data_only
+
+    @property
+    def data(self) -> "Data":
+        """Its messages, ledger, prices, customer use and weather so far, as pandas frames."""
+        from gridfork.branching_env.data.frames import Data
+        from gridfork.branching_env.data.source import Source
+
+        return Data(Source(self._stage, self._history.until(self.timeslot)), self._history.first, self.timeslot)
+
+    def subscribe(self, types: str | Iterable[str], listener: traffic.Listener) -> Callable[[], object]:
+        """After each timeslot, calls `listener(timeslot, message)` for each message of these types, in both directions.
+
+        Returns a function that ends the subscription.
+        """
+        return self._subscriptions.add(types, listener)
+
     def observe(self, broker: str) -> Observation:
         check_broker("broker", broker, self.brokers)
         return self._state.observe(broker, turn.future_key(self.scenario, self._inputs.trial))
 
     def apply(self, broker: str, moves: Sequence[Move | Mapping[str, Any]]) -> None:
         """Makes these moves, on top of what the brokers send anyway, when the game next plays."""
+        self._stage.check_playable()
         check_broker("broker", broker, self.brokers)
         parsed = parse(MOVES, moves, "moves")
         try:
@@ -160,6 +189,7 @@ class Game:
         self.run_to(self.timeslot + whole("timeslots", timeslots), progress)
 
     def run_to(self, timeslot: int, progress: Progress | None = None) -> None:
+        self._stage.check_playable()
         start = self.timeslot
         _check_timeslot(timeslot, start, self.last_timeslot)
         if timeslot > start and self._origin is None:
@@ -176,6 +206,7 @@ class Game:
             every = self.scenario.snapshot_every
             if every and self._origin is None and self.freezes and (self.timeslot - self._history.first) % every == 0:
                 self.snapshot().close()
+            self._subscriptions.tell(session.traffic)
             if progress:
                 progress(self.timeslot - start, timeslot - start)
 
@@ -195,6 +226,7 @@ class Game:
 
     def check(self, request: Request) -> None:
         """Raises the InputError that evaluating would, without first rebuilding the timeslot."""
+        self._stage.check_playable()
         timeslot = self.timeslot if request.timeslot is None else request.timeslot
         _check_timeslot(timeslot, self._history.first, self.timeslot)
         check_request(Snapshot(type(self), self._stage, self._history.until(timeslot), Inputs()), request)
@@ -207,6 +239,7 @@ class Game:
         self._closed = True
         self._drop_session()
         if self._origin is None:
+            self._tape.close()
             self._stage.record.release()
 
     def __enter__(self) -> Self:
@@ -269,12 +302,14 @@ class Game:
         return self._session
 
     def _commit(self, entry: Entry) -> None:
+        assert self._session
         if self._origin is None:
             line = entry.to_line()
+            traffic.keep(self._tape, self._session.page(), zlib.crc32(line))  # first, so that no reader misses it
             self._stage.record.append(line)
             self._history.append(line)  # far smaller than the moves themselves
         else:
-            self._history.append(entry)
+            self._history.append(entry if self._frugal else replace(entry, page=self._session.page()))
         self._inputs = Inputs(self._inputs.trial)
 
     def _play(self, session: Session) -> None:

@@ -10,6 +10,7 @@ from typing import Any, NoReturn, Self
 from gridfork.branching_env.core.validation import quoted
 from gridfork.branching_env.powertac.interventions import MOVES, Handover, Intercept, Move
 from gridfork.branching_env.powertac.observation import Observation, Policy
+from gridfork.branching_env.store.tape import Page
 from gridfork.errors import InputError, RecordError
 from gridfork.spy_broker.messages import FIRST_TIMESLOT
 
@@ -37,6 +38,8 @@ class Entry:
     """What users' functions returned, as a Batch for each call."""
     policies: Mapping[str, str | None] = field(default_factory=dict)
     """The policies that took over seats from here on, as `save_code` gives them."""
+    page: Page | None = field(default=None, repr=False)
+    """A branch's messages, which have no tape to go on."""
 
     def to_line(self) -> bytes:
         fields = {
@@ -82,6 +85,11 @@ class History:
     def is_recorded(self, timeslot: int) -> bool:
         """Whether this timeslot is the record's, and not a branch's own."""
         return timeslot <= self.timeslot and isinstance(self._entries[timeslot - FIRST_TIMESLOT], bytes)
+
+    def line(self, timeslot: int) -> bytes | None:
+        """None for a branch's own timeslot."""
+        entry = self._entries[timeslot - FIRST_TIMESLOT]
+        return entry if isinstance(entry, bytes) else None
 
     def __getitem__(self, timeslot: int) -> Entry:
         entry = self._entries[timeslot - FIRST_TIMESLOT]

@@ -15,10 +15,13 @@ from gridfork.branching_env.powertac.observation import Policy
 from gridfork.branching_env.powertac.opening import Opening
 from gridfork.branching_env.powertac.stage import Stage
 from gridfork.branching_env.powertac.state import State
+from gridfork.branching_env.powertac.traffic import Traffic
 from gridfork.branching_env.store import cache, disk
+from gridfork.branching_env.store.tape import Page
 from gridfork.errors import EngineError, RecordError, ServerError
 from gridfork.spy_broker import messages
 from gridfork.spy_broker.client import Spy
+from gridfork.spy_broker.gridfork_pb2 import Turn
 
 _GROUP, _STATE = "group", "state.pickle"
 
@@ -26,10 +29,12 @@ _GROUP, _STATE = "group", "state.pickle"
 class Session:
     """After any error its two halves may disagree, so its owner closes it."""
 
-    def __init__(self, stage: Stage, spy: Spy, state: State) -> None:
+    def __init__(self, stage: Stage, spy: Spy, state: State, traffic: Traffic | None = None) -> None:
         self._stage = stage
         self.spy = spy
         self.state = state
+        self.traffic = traffic or Traffic(Turn())
+        """Of the last timeslot that it played."""
         self._changed = set(stage.given if stage.substituted else ())
         """Seats whose policy is known to differ from the one that played the record."""
 
@@ -54,7 +59,7 @@ class Session:
             entry = Entry(state.timeslot, Inputs(), state.digest, state.cash, answers)
             _compare(stage, entry, recorded)
             stack.pop_all()
-        return cls(stage, spy, state), entry
+        return cls(stage, spy, state, Traffic(reply)), entry
 
     @classmethod
     def restore(cls, stage: Stage, folder: Path, state: State) -> Self:
@@ -77,7 +82,11 @@ class Session:
 
     def play(self, inputs: Inputs, *, frugal: bool = False) -> Entry:
         first = turn.Turn(self._stage.scenario, self.state, inputs, None, self._stage.load)
-        return first.play(self.spy, self.state.asked, frugal=frugal)
+        entry, self.traffic = first.play(self.spy, self.state.asked, frugal=frugal)
+        return entry
+
+    def page(self) -> Page:
+        return self.traffic.page(self.state.public, self.state.ledgers)
 
     def replay(self, recorded: Entry) -> None:
         """Raises RecordError where the timeslot comes out differently."""
@@ -86,7 +95,8 @@ class Session:
             if not (stage.substituted and name in stage.given):
                 self.state.policies[name] = load_policy(name, saved)
         again = turn.Turn(stage.scenario, self.state, recorded.inputs, recorded, stage.load)
-        _compare(stage, again.play(self.spy, asked, frugal=False), recorded)
+        entry, self.traffic = again.play(self.spy, asked, frugal=False)
+        _compare(stage, entry, recorded)
         for name in asked.keys() - self._changed:
             if asked[name] != recorded.seats.get(name, ()):
                 self._changed.add(name)

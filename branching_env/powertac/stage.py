@@ -82,8 +82,20 @@ class Stage:
             scenario = parse(Scenario, record.header["scenario"], "scenario")
         return cls(scenario, record, wanted, loader, _forks(scenario, policies), substituted=bool(policies))
 
+    @property
+    def data_only(self) -> bool:
+        return bool(self.record.header.get("data_only"))
+
+    def check_playable(self) -> None:
+        if self.data_only:
+            raise InputError(
+                f"game: {self.record.game} was imported with --data-only, so it can be exported, but not played, "
+                "branched or evaluated. That needs a log of Power TAC 1.9.0, imported without --data-only"
+            )
+
     @functools.cached_property
     def choice(self) -> engines.Choice:
+        self.check_playable()
         return _choose(self.wanted, self.scenario)
 
     @property

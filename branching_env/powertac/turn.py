@@ -11,6 +11,7 @@ from gridfork.branching_env.powertac.interventions import MOVES, Handover, Inter
 from gridfork.branching_env.powertac.observation import Policy
 from gridfork.branching_env.powertac.scenario import MANUAL, Scenario
 from gridfork.branching_env.powertac.state import Mailbag, State
+from gridfork.branching_env.powertac.traffic import Traffic
 from gridfork.errors import BrokerError, InputError
 from gridfork.spy_broker import gridfork_pb2 as pb
 from gridfork.spy_broker import keys, messages, weather
@@ -77,7 +78,7 @@ class Turn:
         self._edits: list[bytes] = []
         self._recorded_edits = iter(recorded.edits if recorded else ())
 
-    def play(self, spy: Spy, asked: dict[str, tuple[Move, ...]], *, frugal: bool) -> Entry:
+    def play(self, spy: Spy, asked: dict[str, tuple[Move, ...]], *, frugal: bool) -> tuple[Entry, Traffic]:
         """`asked` gathers the policies' moves. Those that it holds from a failed attempt are not asked for again."""
         state, now = self._state, self._now
         state.censor.forget(now)
@@ -103,7 +104,8 @@ class Turn:
         reply = spy.advance(step)
         letters = messages.read(reply.sent)
         state.refusals = state.desk.settle(now, letters, reply.fills)
-        edited = {}
+        edited: dict[str, list[Letter]] = {}
+        traffic = Traffic(reply, state.answers.letters, step.mail, edited)
         if step.intercept:
             for broker in step.intercept:
                 mail = Mailbag(letters).of(broker)
@@ -111,7 +113,8 @@ class Turn:
                     edited[broker] = changed
             reply = spy.deliver(pb.Delivery(mail=[_bundle(broker, each) for broker, each in edited.items()]))
         answers = finish(self._scenario, state, letters, edited, reply)
-        return Entry(now + 1, self._inputs, state.digest, state.cash, answers, self._seats, tuple(self._edits))
+        entry = Entry(now + 1, self._inputs, state.digest, state.cash, answers, self._seats, tuple(self._edits))
+        return entry, traffic
 
     def _is_read(self) -> bool:
         """Whether some policy may look at the raw messages."""

@@ -27,9 +27,9 @@ _CHARGES = {
     "capacity_tx": ("capacity", "charge"),
     "bank_tx": ("interest", "amount"),
 }
-_USE = (TariffTransaction.CONSUME, TariffTransaction.PRODUCE)
+USE = (TariffTransaction.CONSUME, TariffTransaction.PRODUCE)
 _FEES = (TariffTransaction.PUBLISH, TariffTransaction.REVOKE)
-_MOVES = {TariffTransaction.SIGNUP: 1, TariffTransaction.WITHDRAW: -1}
+MOVES = {TariffTransaction.SIGNUP: 1, TariffTransaction.WITHDRAW: -1}
 _LEARNING_RATE = 0.3
 
 
@@ -38,6 +38,8 @@ class Public:
 
     def __init__(self) -> None:
         self.offers: dict[int, Offer] = {}
+        self.delivered = (0.0, 0.0)
+        """The MWh traded for the last timeslot, and their cost."""
         self._traded: dict[int, tuple[float, float]] = {}
 
     def read(self, timeslot: int, letters: Sequence[Letter]) -> None:
@@ -49,6 +51,7 @@ class Public:
                 self.offers[body.id] = terms.offer(body)
             elif kind == "tariff_rev":
                 self.offers.pop(body.tariff_id, None)
+        self.delivered = self._traded.get(timeslot, (0.0, 0.0))
         self._traded = {delivery: each for delivery, each in self._traded.items() if delivery > timeslot}
 
     @property
@@ -82,10 +85,10 @@ class Ledger:
             if kind == "tariff_tx":
                 purpose = body.tx_type
                 accounts["tariff fees" if purpose in _FEES else "retail"] += body.charge
-                if purpose in _USE:
+                if purpose in USE:
                     usage[rows[body.customer_info]] -= body.kwh
-                elif purpose in _MOVES:
-                    self.subscribers[rows[body.customer_info]] += _MOVES[purpose] * body.customer_count
+                elif purpose in MOVES:
+                    self.subscribers[rows[body.customer_info]] += MOVES[purpose] * body.customer_count
             elif kind == "market_tx":
                 mwh, due = self.trades.get(body.timeslot, (0.0, 0.0))
                 self.trades[body.timeslot] = mwh + body.mwh, due + body.price * abs(body.mwh)

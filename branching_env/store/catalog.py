@@ -26,6 +26,8 @@ class GameInfo:
     pinned: bool
     unrepeatable: bool
     """Whether a rerun has departed from the record."""
+    data_only: bool
+    """Whether it is a log's messages alone, and cannot be played."""
 
 
 def list_games() -> list[GameInfo]:
@@ -59,6 +61,7 @@ def show(game: str) -> GameInfo:
             size_bytes=cache.size_bytes(record.folder),
             pinned=record.pinned,
             unrepeatable=record.unrepeatable,
+            data_only=bool(record.header.get("data_only")),
         )
 
 

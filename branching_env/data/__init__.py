@@ -1,0 +1,1 @@
+"""A game's messages as tables."""

@@ -1,0 +1,117 @@
+"""Reads a game's pages: sorted by type for tables, and in order for observations."""
+
+import functools
+import json
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+from google.protobuf import descriptor_pb2, descriptor_pool, message_factory
+
+from gridfork.branching_env.data.source import Source
+from gridfork.branching_env.powertac import traffic, turn, views
+from gridfork.branching_env.powertac.observation import Observation
+from gridfork.branching_env.powertac.opening import Opening
+from gridfork.branching_env.powertac.state import Mailbag
+from gridfork.spy_broker import gridfork_pb2 as pb
+from gridfork.spy_broker import messages
+from gridfork.spy_broker.messages import FIRST_TIMESLOT
+
+
+class Standing(NamedTuple):
+    cash: float
+    subscribers: int
+    usage_kwh: float
+    imbalance_kwh: float
+    accounts: list[float]
+    """So far, in the order of `views.ACCOUNTS`."""
+
+
+class Summary(NamedTuple):
+    timeslot: int
+    mwh: float
+    cost: float
+    brokers: dict[str, Standing]
+
+
+class Reader:
+    """Of the timeslots from `first` to `last`. A table that needs earlier ones says so."""
+
+    def __init__(self, source: Source, first: int, last: int) -> None:
+        self.source, self.first, self.last = source, first, last
+        self.brokers = source.stage.scenario.retailers
+
+    @functools.cached_property
+    def opening(self) -> Opening:
+        [page] = self.source.pages(FIRST_TIMESLOT, FIRST_TIMESLOT)
+        return Opening.read(messages.read(pb.Turn.FromString(traffic.unpack(page)).sent))
+
+    def summaries(self, first: int | None = None) -> Iterator[Summary]:
+        first = first or self.first
+        for timeslot, text in enumerate(self.source.summaries(first, self.last), first):
+            fields = json.loads(text)
+            brokers = {name: Standing(*each[:4], each[4:]) for name, each in fields["brokers"].items()}  # type: ignore[call-arg]
+            yield Summary(timeslot, fields["delivered"][0], fields["delivered"][1], brokers)
+
+    def sent(self, first: int | None = None, last: int | None = None) -> Iterator[tuple[int, Any]]:
+        """Each timeslot, and the server's messages in it, as a list of bodies under each type's name."""
+        for page in self.source.pages(first or self.first, last or self.last):
+            yield page.timeslot, _sorted_turn().FromString(traffic.unpack(page)).sent
+
+    def both(self, first: int | None = None) -> Iterator[tuple[int, Any, Any]]:
+        """As `sent`, and also the brokers' answers, which stand on the next timeslot's page."""
+        sent, timeslot = None, 0
+        for page in self.source.pages(first or self.first, self._next):
+            turn = _sorted_turn().FromString(traffic.unpack(page))
+            if sent is not None:
+                yield timeslot, sent, turn.answers
+            sent, timeslot = turn.sent, page.timeslot
+        if timeslot == self.last:
+            yield timeslot, sent, _sorted_turn()().answers
+
+    def observations(self, broker: str) -> Iterator[tuple[Observation, tuple[pb.Message, ...]]]:
+        opening, history = self.opening, self.source.history
+        public, ledger, seen = views.Public(), views.Ledger(opening), None
+        for page in self.source.pages(FIRST_TIMESLOT, self._next):
+            now, played = page.timeslot, pb.Turn.FromString(traffic.unpack(page))
+            if seen:
+                yield seen, tuple(each for each in played.answers if each.broker == broker)
+            if now > self.last:
+                return
+            edited = [each.messages for each in pb.Delivery.FromString(page.edited).mail if each.broker == broker]
+            mail = Mailbag(messages.read(edited[0] if edited else played.sent)).of(broker)
+            public.read(now, mail)
+            ledger.read(now, mail)
+            if now >= self.first:
+                trial = history[min(now + 1, history.timeslot)].inputs.trial
+                key = turn.future_key(self.source.stage.scenario, trial)
+                seen = views.observe(broker, now, opening, public, ledger, mail, key=key)
+        if seen:
+            yield seen, ()
+
+    @property
+    def _next(self) -> int:
+        return min(self.last + 1, self.source.history.timeslot)
+
+
+@functools.cache
+def _sorted_turn() -> Any:
+    """A class that parses a Turn's bytes with its messages sorted by type.
+
+    Protobuf merges the repeats of a singular field, and so joins their lists. That sorts in C, where a loop in Python
+    would take longer than all else that most tables need.
+    """
+    field = descriptor_pb2.FieldDescriptorProto
+    file = descriptor_pb2.FileDescriptorProto(
+        name="gridfork_sorted.proto", package="gridfork", dependency=[pb.DESCRIPTOR.name], syntax="proto3"
+    )
+    lists, whole = file.message_type.add(name="SortedMessages"), file.message_type.add(name="SortedTurn")
+    for name in messages.TYPES:
+        each = pb.Message.DESCRIPTOR.fields_by_name[name]
+        assert each.message_type
+        lists.field.add(name=name, number=each.number, label=field.LABEL_REPEATED, type_name=each.message_type.name)
+    for name in ("sent", "answers"):
+        whole.field.add(name=name, number=pb.Turn.DESCRIPTOR.fields_by_name[name].number, type_name=lists.name)
+    for each_field in (*lists.field, *whole.field):
+        each_field.type = field.TYPE_MESSAGE
+    added = descriptor_pool.Default().AddSerializedFile(file.SerializeToString())  # type: ignore[no-untyped-call]
+    return message_factory.GetMessageClass(added.message_types_by_name[whole.name])
