@@ -106,6 +106,11 @@ class Sheet:
             raise InputError(f"{self.what}: has no column {' or '.join(map(repr, names))}; its columns are {have}")
         return found
 
+    def unit(self, name: str) -> str:
+        """What stands in brackets in the column's header, if anything."""
+        found = re.search(r"[(\[](.*)[)\]]", self.column(name)[:200])
+        return found[1].strip() if found else ""
+
     def texts(self, name: str) -> list[str]:
         place = self.header.index(self.column(name))
         return [row[place] for row in self.rows]

@@ -47,7 +47,7 @@ def columns(result: Result) -> dict[str, list[str]]:
 
 def baseline(result: Result) -> str:
     wins = "" if result.baseline.win_rate is None else f", and it wins {result.baseline.win_rate:.0%} of games"
-    return f"Effects are over the baseline, which adds no move. Its reward is {_signed(result.baseline.reward)}{wins}."
+    return f"Effects are over the baseline, whose reward is {_signed(result.baseline.reward)}{wins}."
 
 
 def refusals(result: Result) -> Iterator[str]:

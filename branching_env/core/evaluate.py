@@ -94,12 +94,13 @@ def check_request(origin: Origin[Move], request: Request[Move]) -> int:
     if request.reward == "margin" and len(origin.brokers) < 2:
         raise InputError('reward: "margin" needs a rival, and this game has none')
     horizon = left if request.horizon == "end" else min(request.horizon, left)
-    for name, moves in request.actions.items():
+    actions = {f"actions[{quoted(name)}]": moves for name, moves in request.actions.items()}
+    for field, moves in {"baseline": request.baseline, **actions}.items():
         try:
             origin.check(request.broker, moves, origin.timeslot + horizon)
         except InputError as error:
             gap = "" if str(error).startswith("[") else ": "
-            raise InputError(f"actions[{quoted(name)}]{gap}{error}") from None
+            raise InputError(f"{field}{gap}{error}") from None
     return horizon
 
 
@@ -107,8 +108,8 @@ def _verdict(
     leader: str, tallies: Mapping[str, Tally], baseline: Tally, request: Request[Move]
 ) -> tuple[str | None, bool]:
     base = np.array(baseline.rewards)
-    # An empty action is the baseline under another name, so it is no further candidate.
-    rest = {name: np.array(tally.rewards) for name, tally in tallies.items() if request.actions[name]}
+    # An action with the baseline's moves is the baseline under another name, so it is no further candidate.
+    rest = {name: np.array(each.rewards) for name, each in tallies.items() if request.actions[name] != request.baseline}
     # A budget's winner comes first; its runner-up counts only where the baseline beats the winner.
     for name in sorted(rest, key=lambda name: name != leader):
         if statistics.beats(rest[name], base):
@@ -160,7 +161,7 @@ class _Contest(Generic[Move]):
         runs = (
             Run(trial if request.futures == "fresh" else None, request.broker, moves, self._horizon)
             for trial in trials
-            for moves in [(), *distinct]
+            for moves in [request.baseline, *distinct]
         )
         baseline = self.tally()
         with closing(self._executor.play(origin, runs, self._advance)) as traces:

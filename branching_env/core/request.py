@@ -52,6 +52,8 @@ class Request(Record, Generic[Move]):
         min_length=1, max_length=MAX_ACTIONS
     )
     """Lists of moves by name."""
+    baseline: Annotated[tuple[Move, ...], Field(max_length=MAX_MOVES)] = ()
+    """Moves for the baseline, such as those that were really made. An action stands in their place."""
     horizon: Annotated[Integer, Field(ge=1, le=MAX_HORIZON)] | Literal["end"] = 48
     """How many timeslots each branch plays. It is cut at the game's end."""
     futures: Literal["fresh", "actual"] = "fresh"

@@ -10,11 +10,14 @@ Floats = NDArray[np.float64]
 ERROR_RATE = 0.05
 
 
-def interval(effects: Floats) -> tuple[float, float] | None:
-    """The 95% t interval of the mean of paired effects, or None for a single trial."""
+def interval(effects: Floats, among: int = 1) -> tuple[float, float] | None:
+    """The 95% t interval of the mean of paired effects, or None for a single trial.
+
+    With `among`, it is widened so that so many intervals all hold together 95% of the time (Bonferroni).
+    """
     if len(effects) < 2:
         return None
-    mean, margin = float(effects.mean()), _margin(effects, ERROR_RATE / 2)
+    mean, margin = float(effects.mean()), _margin(effects, ERROR_RATE / 2 / among)
     return mean - margin, mean + margin
 
 
