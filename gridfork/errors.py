@@ -13,6 +13,10 @@ class UnknownGameError(InputError):
     """No game has this id."""
 
 
+class ConflictError(InputError):
+    """A game is not where the caller takes it to be, or somebody else is playing it."""
+
+
 class SetupError(GridforkError):
     """Something that Gridfork needs is missing from this machine."""
 

@@ -28,6 +28,17 @@ def evaluate(
             return snapshot.evaluate(request, progress=branching, ray=ray)
 
 
+def standing(game: Game) -> dict[str, Any]:
+    return {
+        "game": game.id,
+        "timeslot": game.timeslot,
+        "last_timeslot": game.last_timeslot,
+        "engine": game.engine,
+        "digest": game.digest,
+        "cash": game.cash,
+    }
+
+
 def list_games() -> dict[str, Any]:
     return {"games": [_fields(info) for info in catalog.list_games()]}
 

@@ -12,6 +12,8 @@ from gridfork.branching_env.powertac.observation import Policy
 from gridfork.spy_broker.gridfork_pb2 import Message
 from gridfork.spy_broker.messages import FROM_BROKERS, TO_BROKERS
 
+POLICY_NAME = r"^[a-z0-9_-]+$"
+
 Span = Annotated[Integer, Field(ge=1, le=1_000_000)]
 
 
@@ -93,7 +95,7 @@ class Handover(Scheduled):
     """A policy takes the broker's place for the rest of the game, with its cash, customers and positions."""
 
     type: Literal["handover"] = "handover"
-    policy: Annotated[str, Field(pattern=r"^[a-z_]+$")] | InstanceOf[Policy]
+    policy: Annotated[str, Field(pattern=POLICY_NAME)] | InstanceOf[Policy]
     """A built-in policy's name, "manual", or in Python a Policy. A request can never name code."""
 
 

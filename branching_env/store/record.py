@@ -15,7 +15,7 @@ from typing import Any, BinaryIO, Self
 from gridfork import folders
 from gridfork.branching_env.store import disk
 from gridfork.branching_env.store.disk import games_folder
-from gridfork.errors import InputError, RecordError, UnknownGameError
+from gridfork.errors import ConflictError, RecordError, UnknownGameError
 from gridfork.snapshot import runs
 from gridfork.snapshot.runs import Run
 
@@ -97,6 +97,13 @@ class Record:
         with self._present():
             return (self.folder / name).read_bytes()
 
+    def copy(self, fields: Mapping[str, Any]) -> Self:
+        """A new record of the same input files, with no timeslot yet. `fields` change its header."""
+        header = {name: value for name, value in self.header.items() if name != "created"}
+        with self._present():
+            names = {each.name for each in self.folder.iterdir() if each.is_file()} - {_HEADER, _TIMESLOTS, _PINNED}
+        return self.create({**header, **fields}, {name: self.file(name) for name in names})
+
     def read(self) -> list[bytes]:
         """The whole lines."""
         lines = self.file(_TIMESLOTS).split(b"\n")[:-1]
@@ -113,7 +120,7 @@ class Record:
         lines = self.read()
         if resuming and len(lines) != count:
             self.release()
-            raise InputError(f"game: {self.game} has been played on since it was opened; open it again")
+            raise ConflictError(f"game: {self.game} has been played on since it was opened; open it again")
         # What follows is half a line, or one of our own whose timeslot was interrupted.
         writer.truncate(sum(len(line) + 1 for line in lines[:count]))
         self._count = count
@@ -165,7 +172,7 @@ class Record:
         with self._present():
             self._writer = self._writer or _locked(self.folder / _TIMESLOTS)
         if self._writer is None:
-            raise InputError(f"game: {self.game} {otherwise}")
+            raise ConflictError(f"game: {self.game} {otherwise}")
         return self._writer
 
     @contextmanager

@@ -30,7 +30,7 @@ def play(
     as_json: JsonOption = False,
 ) -> None:
     """Play a game and record it."""
-    from gridfork import Game, Scenario, tables
+    from gridfork import Game, Scenario, operations, tables
 
     with terminal.working() as stage:
         if scenario is not None and resume is None:
@@ -50,14 +50,7 @@ def play(
                     game.snapshot().close()  # The next evaluation, or resumption, need not replay.
                 except CapacityError as error:
                     terminal.note(f"The game is recorded, but without a snapshot: {error}", "yellow")
-            fields = {
-                "game": game.id,
-                "timeslot": game.timeslot,
-                "last_timeslot": game.last_timeslot,
-                "engine": game.engine,
-                "digest": game.digest,
-                "cash": dict(game.cash),
-            }
+            fields = operations.standing(game)
     (terminal.print_json if as_json else tables.print_game)(fields)
 
 
