@@ -1,4 +1,4 @@
-"""The programs of a game: the server and each Java broker, all under our agent."""
+"""The programs of a game: the server and each Java broker under our agent, and each command under a relay."""
 
 import os
 from collections.abc import Mapping, Sequence
@@ -13,8 +13,19 @@ BOOT_FILE = "boot.xml"
 SERVER_MAIN = "org.powertac.server.PowerTacServer"
 BROKER_MAIN = "org.powertac.samplebroker.core.BrokerMain"
 USERNAME = "samplebroker.core.powerTacBroker.username"
+COMMAND_PATH = "/usr/local/bin:/usr/bin:/bin"
+"""Where a command's program is looked for: what every engine shows it."""
+RELAY_FILES = ("output.log", "seat.sock")
+OPENS = tuple(
+    f"--add-opens={package}=ALL-UNNAMED"
+    for package in (
+        *(f"java.base/java.{each}" for each in ("util", "lang", "lang.reflect", "text")),
+        "java.desktop/java.awt.font",
+    )
+)
+"""What XStream needs in a JVM without our agent."""
 
-_CONFIG, _LOG_CONFIG = "game.properties", "gridfork-log4j2.properties"
+_CONFIG, LOG_CONFIG = "game.properties", "gridfork-log4j2.properties"
 _IMAGE_HOME = "/powertac/broker"  # where Power TAC's published broker images work
 _ENV = {"LANG": "C.UTF-8", "MALLOC_ARENA_MAX": "1"}
 _JVM = (
@@ -25,13 +36,15 @@ _JVM = (
     # Each of these spares a restore one thread. Other JVM versions lack some of them.
     *("-XX:+IgnoreUnrecognizedVMOptions", "-Xrs", "-XX:+DisableAttachMechanism", "-XX:-UseNotificationThread"),
     "-Duser.timezone=UTC",
-    f"-Dlog4j.configurationFile={_LOG_CONFIG}",
+    f"-Dlog4j.configurationFile={LOG_CONFIG}",
     "-Dlog4j2.disable.jmx=true",
 )
 # A branch copies the whole young generation as it plays.
 _SERVER_HEAP = ("-Xmn32m", "-Xms192m", "-Xmx1g")
 _REFERENCE_HEAP = ("-Xmn8m", "-Xms48m", "-Xmx256m")
-_LOGGING = b"""\
+_RELAY_HEAP = ("-Xmn4m", "-Xms16m", "-Xmx128m")
+_RELAY_MB = 256
+LOGGING = b"""\
 appender.out.type = Console
 appender.out.name = out
 appender.out.layout.type = PatternLayout
@@ -39,6 +52,13 @@ appender.out.layout.pattern = %p %c{1}: %m%n
 rootLogger.level = error
 rootLogger.appenderRef.out.ref = out
 """
+
+
+@dataclass(frozen=True)
+class Command:
+    argv: tuple[str, ...]
+    files: Path
+    """A folder whose entries appear in the program's own."""
 
 
 @dataclass(frozen=True)
@@ -52,10 +72,11 @@ class Entrant:
     properties: Mapping[str, str] = field(default_factory=dict)
     memory_mb: int = 1024
     timeout_s: float = 60
+    command: Command | None = None
 
     @property
     def has_program(self) -> bool:
-        return bool(self.reference or self.jar or self.image)
+        return bool(self.reference or self.jar or self.image or self.command)
 
 
 def programs(entrants: Sequence[Entrant]) -> dict[str, Entrant]:
@@ -102,21 +123,19 @@ def _server(
             *(*arguments, "--config=server.properties"),
         ),
         _ENV,
-        {**files, "server.properties": properties_file(settings), _LOG_CONFIG: _LOGGING},
+        {**files, "server.properties": properties_file(settings), LOG_CONFIG: LOGGING},
         (*java.java_reads, java.folder),
         mappable="all",
     )
 
 
 def _broker(java: Runtime, seed: int, place: str, entrant: Entrant) -> Program:
-    options: tuple[str, ...] = (
-        *_JVM,
-        f"-javaagent:{java.agent}=broker",
-        f"-Dgridfork.seed={seed}",
-        f"-Dgridfork.place={place}",
-    )
+    options: tuple[str, ...] = (*_JVM, f"-Dgridfork.seed={seed}", f"-Dgridfork.place={place}")
+    if entrant.command:
+        return _relay(java, options, place, entrant, entrant.command)
+    options += (f"-javaagent:{java.agent}=broker",)
     settings = {**entrant.properties, USERNAME: entrant.name}
-    files = {_CONFIG: properties_file(settings), _LOG_CONFIG: _LOGGING}
+    files = {_CONFIG: properties_file(settings), LOG_CONFIG: LOGGING}
     reads = (*java.java_reads, java.folder)
     if entrant.reference:
         main = ("-cp", _path(java.reference_classpath), BROKER_MAIN)
@@ -144,6 +163,23 @@ def _broker(java: Runtime, seed: int, place: str, entrant: Entrant) -> Program:
         image=entrant.image,
         mounts={f"{_IMAGE_HOME}/{name}": name for name in (*files, "log")},
         memory_bytes=memory_bytes,
+        mappable="jvm",
+    )
+
+
+def _relay(java: Runtime, options: tuple[str, ...], place: str, entrant: Entrant, command: Command) -> Program:
+    main = ("-cp", str(java.agent), "org.gridfork.rpc.Relay")
+    env = {
+        "PATH": COMMAND_PATH,
+        "GRIDFORK_PROTO": str(java.folder / "proto"),
+        "UV_USE_IO_URING": "0",  # CRIU cannot save a ring, which some releases of Node would make
+    }
+    return Program(
+        place,
+        (str(java.java), *options, *_RELAY_HEAP, *main, entrant.name, str(command.files), *command.argv),
+        _ENV | env,
+        reads=(*java.java_reads, java.folder, command.files),
+        memory_bytes=(entrant.memory_mb + _RELAY_MB) << 20,
         mappable="jvm",
     )
 

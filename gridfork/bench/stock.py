@@ -16,13 +16,6 @@ from gridfork.spy_broker.messages import FIRST_TIMESLOT, TIMESLOT_MS
 from gridfork.spy_broker.runtime import runtime
 
 _TIMESLOT_S = 0.5
-_OPENS = [
-    f"--add-opens={package}=ALL-UNNAMED"
-    for package in (
-        *(f"java.base/java.{each}" for each in ("util", "lang", "lang.reflect", "text")),
-        "java.desktop/java.awt.font",
-    )
-]
 
 
 def own_work_s(engine: Engine, timeslots: range) -> float:
@@ -44,7 +37,16 @@ def _plan(record: bytes, timeslots: int) -> Plan:
     java, names = runtime(), ("north", "south")
 
     def program(name: str, jars: Iterable[Path], arguments: list[str], files: dict[str, bytes]) -> Program:
-        argv = (str(java.java), *_OPENS, "-Xmx1g", "-cp", ":".join(map(str, jars)), *arguments, "--config", "config")
+        argv = (
+            str(java.java),
+            *launch.OPENS,
+            "-Xmx1g",
+            "-cp",
+            ":".join(map(str, jars)),
+            *arguments,
+            "--config",
+            "config",
+        )
         return Program(name, argv, files=files, reads=(*java.java_reads, java.folder))
 
     settings = {
