@@ -7,12 +7,13 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from gridfork.agents.simple import Simple
+from gridfork.agents.thesis import Random, Thesis
 from gridfork.branching_env.core.validation import quoted, suggestion
 from gridfork.branching_env.powertac.observation import Policy
 from gridfork.branching_env.powertac.scenario import MANUAL
 from gridfork.errors import InputError
 
-BUILT_IN: dict[str, type[Policy]] = {"simple": Simple}
+BUILT_IN: dict[str, type[Policy]] = {"simple": Simple, "thesis": Thesis, "random": Random}
 
 
 def load(name: str, folder: Path) -> Policy:

@@ -1,6 +1,7 @@
 """The public names, which the package loads on first use."""
 
 from gridfork.agents import loader
+from gridfork.agents.thesis import Thesis
 from gridfork.branching_env.core.comparison import Comparison
 from gridfork.branching_env.core.market import Refusal
 from gridfork.branching_env.core.request import Balances
@@ -23,7 +24,9 @@ from gridfork.branching_env.powertac.moves import (
 from gridfork.branching_env.powertac.observation import Observation, Policy
 from gridfork.branching_env.powertac.scenario import Scenario
 from gridfork.branching_env.powertac.snapshot import Request, Snapshot
+from gridfork.branching_env.wholesale.blotter import Blotter, Orders
 from gridfork.comparing import compare
+from gridfork.envs import make_env
 from gridfork.errors import BrokerError, GridforkError, InputError
 from gridfork.spy_broker.gridfork_pb2 import Message
 
@@ -31,6 +34,7 @@ __all__ = [
     "Alter",
     "Balances",
     "BalancingOrder",
+    "Blotter",
     "BrokerError",
     "Buy",
     "Comparison",
@@ -46,6 +50,7 @@ __all__ = [
     "Message",
     "Move",
     "Observation",
+    "Orders",
     "Policy",
     "Rate",
     "RateUpdate",
@@ -59,8 +64,10 @@ __all__ = [
     "Sell",
     "Snapshot",
     "Tariff",
+    "Thesis",
     "Variable",
     "compare",
+    "make_env",
 ]
 
 

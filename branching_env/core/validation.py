@@ -87,6 +87,12 @@ def suggestion(name: object, known: list[str]) -> str:
     return f"expected one of {', '.join(map(quoted, known))}"
 
 
+def named(field: str, name: object, known: Mapping[str, T]) -> T:
+    if not isinstance(name, str) or name not in known:
+        raise InputError(f"{field}: {quoted(name)} is unknown; {suggestion(name, list(known))}")
+    return known[name]
+
+
 def _without_repeats(pairs: list[tuple[str, Any]]) -> dict[str, Any]:
     fields: dict[str, Any] = {}
     for key, value in pairs:

@@ -70,7 +70,7 @@ class Reader:
 
     def observations(self, broker: str) -> Iterator[tuple[Observation, tuple[pb.Message, ...]]]:
         opening, history = self.opening, self.source.history
-        public, ledger, seen = views.Public(), views.Ledger(opening), None
+        public, ledger, seen = views.Public(opening), views.Ledger(opening), None
         for page in self.source.pages(FIRST_TIMESLOT, self._next):
             now, played = page.timeslot, pb.Turn.FromString(traffic.unpack(page))
             if seen:

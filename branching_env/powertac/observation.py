@@ -3,7 +3,7 @@
 import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, ClassVar, Self
+from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 
 import numpy as np
 
@@ -14,6 +14,8 @@ from gridfork.spy_broker.messages import OPEN_TIMESLOTS
 
 if TYPE_CHECKING:
     from gridfork.branching_env.powertac.interventions import Move
+
+PAST_PRICES = 168
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,6 +48,11 @@ class Offer:
     signup_bonus: float
 
 
+class Trade(NamedTuple):
+    mwh: float
+    price: float
+
+
 @dataclass(frozen=True)
 class Observation:
     """One broker's knowledge after a timeslot. Quantities read as a trader says them."""
@@ -62,10 +69,18 @@ class Observation:
     """MWh that today's customers are expected to use, by open delivery: each one's recent use at that hour."""
     prices: Mapping[int, float]
     """The mean price per MWh so far, by open delivery that has traded."""
+    past_prices: tuple[float, ...] = field(repr=False)
+    """The mean price of each of the last 168 deliveries, this timeslot's last."""
+    clearings: Mapping[int, Trade]
+    """This timeslot's auctions that traded, by delivery."""
+    fills: Mapping[int, Trade]
+    """Its own part in those. A sale has negative MWh."""
     usage_kwh: Mapping[str, float]
     """What its customers used in this timeslot. Production is negative."""
     imbalance_kwh: float
     """Its surplus in this timeslot; a shortfall is negative."""
+    imbalance_cost: float
+    """What the balancing market charged for that."""
     subscribers: Mapping[str, int]
     """How many of each customer's population it serves."""
     tariffs: tuple[Offer, ...]

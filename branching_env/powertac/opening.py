@@ -7,7 +7,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import NDArray
 
-from gridfork.branching_env.powertac.observation import Customer
+from gridfork.branching_env.powertac.observation import PAST_PRICES, Customer
 from gridfork.branching_env.powertac.terms import power_name
 from gridfork.spy_broker.messages import TIMESLOT_MS, Letter
 
@@ -24,6 +24,8 @@ class Opening:
     """Use by customer and timeslot, up to the last before play."""
     price: float
     """The mean wholesale price before play."""
+    past_prices: tuple[float, ...]
+    """That of each of the last 168 deliveries before play."""
 
     @classmethod
     def read(cls, letters: Sequence[Letter]) -> Self:
@@ -40,6 +42,8 @@ class Opening:
             each.name: Customer(each.name, power_name(each.power_type), each.population, tuple(row))
             for each, row in zip(game.customers, history.tolist(), strict=True)
         }
+        price = -float(np.average(market.market_price, weights=market.mwh))
+        prices = [-each if mwh else price for each, mwh in zip(market.market_price, market.mwh, strict=True)]
         return cls(
             game.simulation_base_time,
             game.minimum_order_quantity,
@@ -47,7 +51,8 @@ class Opening:
             customers,
             {each.id: row for row, each in enumerate(game.customers)},
             history,
-            -float(np.average(market.market_price, weights=market.mwh)),
+            price,
+            tuple(([price] * PAST_PRICES + prices)[-PAST_PRICES:]),
         )
 
     def hour(self, timeslot: int) -> int:

@@ -45,7 +45,7 @@ class State:
         self.policies = dict(policies)
         self.timeslot = messages.FIRST_TIMESLOT - 1
         self.digest = ""
-        self.public = views.Public()
+        self.public = views.Public(opening)
         self.ledgers = {broker: views.Ledger(opening) for broker in scenario.retailers}
         self.desk = Desk(opening, scenario.retailers)
         self.censor = Censor()
@@ -74,7 +74,7 @@ class State:
             if isinstance(move, Handover) and isinstance(move.policy, Policy)
         ]
         memo: dict[int, Any] = {id(policy): policy.fork() for policy in policies}
-        memo[id(self.sky)] = self.sky
+        memo |= {id(each): each for each in (self.sky, self.public.past_prices, *self.public.clearings.values())}
         memo |= {id(offer): offer for offer in self.public.offers.values()}
         return copy.deepcopy(self, memo)
 

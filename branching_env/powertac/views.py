@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gridfork.branching_env.powertac import terms
-from gridfork.branching_env.powertac.observation import Observation, Offer, Weather
+from gridfork.branching_env.powertac.observation import Observation, Offer, Trade, Weather
 from gridfork.branching_env.powertac.opening import Opening
 from gridfork.spy_broker.gridfork_pb2 import TariffTransaction
 from gridfork.spy_broker.messages import OPEN_TIMESLOTS, Letter
@@ -36,22 +36,28 @@ _LEARNING_RATE = 0.3
 class Public:
     """What the broadcasts tell."""
 
-    def __init__(self) -> None:
+    def __init__(self, opening: Opening) -> None:
+        self.past_prices = opening.past_prices
+        self.clearings: dict[int, Trade] = {}
         self.offers: dict[int, Offer] = {}
         self.delivered = (0.0, 0.0)
         """The MWh traded for the last timeslot, and their cost."""
         self._traded: dict[int, tuple[float, float]] = {}
 
     def read(self, timeslot: int, letters: Sequence[Letter]) -> None:
+        self.clearings = {}
         for kind, _, body, _ in letters:
             if kind == "trade":
+                trade = self.clearings[body.timeslot] = Trade(body.execution_mwh, body.execution_price)
                 mwh, cost = self._traded.get(body.timeslot, (0.0, 0.0))
-                self._traded[body.timeslot] = mwh + body.execution_mwh, cost + body.execution_mwh * body.execution_price
+                self._traded[body.timeslot] = mwh + trade.mwh, cost + trade.mwh * trade.price
             elif kind == "tariff_spec":
                 self.offers[body.id] = terms.offer(body)
             elif kind == "tariff_rev":
                 self.offers.pop(body.tariff_id, None)
-        self.delivered = self._traded.get(timeslot, (0.0, 0.0))
+        mwh, cost = self.delivered = self._traded.get(timeslot, (0.0, 0.0))
+        # A delivery that never traded takes the price of the same hour a day before.
+        self.past_prices = (*self.past_prices[1:], cost / mwh if mwh else self.past_prices[-24])
         self._traded = {delivery: each for delivery, each in self._traded.items() if delivery > timeslot}
 
     @property
@@ -69,6 +75,7 @@ class Ledger:
         self.accounts = dict.fromkeys(ACCOUNTS, 0.0)
         self.trades: dict[int, tuple[float, float]] = {}
         """MWh held and the cash due for them, by open delivery."""
+        self.fills: dict[int, Trade] = {}
         self.imbalance_kwh = self.imbalance_charge = 0.0
         count = len(opening.customers)
         self.subscribers = np.zeros(count)
@@ -81,6 +88,7 @@ class Ledger:
         accounts, rows = self.accounts, self._opening.rows
         served, usage = self.subscribers.copy(), [0.0] * len(self.subscribers)
         self.imbalance_kwh = self.imbalance_charge = 0.0
+        self.fills = {}
         for kind, _, body, _ in letters:
             if kind == "tariff_tx":
                 purpose = body.tx_type
@@ -92,6 +100,9 @@ class Ledger:
             elif kind == "market_tx":
                 mwh, due = self.trades.get(body.timeslot, (0.0, 0.0))
                 self.trades[body.timeslot] = mwh + body.mwh, due + body.price * abs(body.mwh)
+                # An auction has one price, which a purchase shows as negative.
+                earlier, price = self.fills.get(body.timeslot, (0.0,))[0], -body.price if body.mwh > 0 else body.price
+                self.fills[body.timeslot] = Trade(earlier + body.mwh, price)
             elif kind == "cash":
                 self.cash = body.balance
             elif kind in _CHARGES:
@@ -133,8 +144,12 @@ def observe(
         positions=dict(zip(deliveries, ledger.positions(timeslot), strict=True)),
         demand=dict(zip(deliveries, ledger.demand(timeslot).tolist(), strict=True)),
         prices=public.prices,
+        past_prices=public.past_prices,
+        clearings=dict(public.clearings),
+        fills=dict(ledger.fills),
         usage_kwh={name: kwh for name, _, kwh in customers if kwh},
         imbalance_kwh=ledger.imbalance_kwh,
+        imbalance_cost=0 - ledger.imbalance_charge,
         subscribers={name: int(count) for name, count, _ in customers if count > 0},
         tariffs=tuple(public.offers.values()),
         weather=_weather(latest["weather_report"]) if "weather_report" in latest else None,

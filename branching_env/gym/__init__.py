@@ -1,0 +1,1 @@
+"""Environments that branch, and their adapters for reinforcement-learning libraries."""
