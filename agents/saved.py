@@ -2,8 +2,6 @@
 
 import io
 import json
-import os
-import secrets
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -13,6 +11,7 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
+from gridfork import drafts
 from gridfork.branching_env.core.validation import Record, parse, quoted, read_json
 from gridfork.errors import InputError
 
@@ -36,22 +35,11 @@ def shipped(name: str) -> Path:
 def write(path: Path, kind: str, settings: Record, arrays: Mapping[str, NDArray[Any]]) -> None:
     """Replaces the file at once or not at all. Equal contents give equal bytes."""
     header = {"format": FORMAT, "kind": kind, "settings": settings.model_dump(mode="json")}
-    draft = path.with_name(f".{secrets.token_hex(8)}.draft")
-    try:
-        with draft.open("wb") as file:
-            with zipfile.ZipFile(file, "w") as archive:
-                archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header, indent=1))
-                for name, values in arrays.items():
-                    with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as entry:
-                        np.save(entry, values, allow_pickle=False)
-            file.flush()
-            os.fsync(file.fileno())
-        draft.replace(path)
-    except OSError as error:
-        raise InputError(f"cannot write {path}: {error.strerror}") from None
-    finally:
-        if draft.exists():
-            draft.unlink()
+    with drafts.replacing(path) as file, zipfile.ZipFile(file, "w") as archive:
+        archive.writestr(zipfile.ZipInfo(_HEADER), json.dumps(header, indent=1))
+        for name, values in arrays.items():
+            with archive.open(zipfile.ZipInfo(f"{name}.npy"), "w") as entry:
+                np.save(entry, values, allow_pickle=False)
 
 
 def read(path: Path, kind: str, settings: type[Settings]) -> tuple[Settings, Arrays]:

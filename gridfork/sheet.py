@@ -23,10 +23,9 @@ _SEPARATORS = ",;\t|"
 _HEAD_ROWS = 50
 """How far down the header may stand, below titles and notes."""
 _MISSING = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "none"})
-_NUMBER = {
-    mark: re.compile(rf"[+-]?(?:(?:[1-9]\d{{0,2}}(?:[ '{group}]\d{{3}})+|\d+)(?:[{mark}]\d*)?|[{mark}]\d+)(?:[eE][+-]?\d+)?")
-    for mark, group in (".,", ",.")
-}
+_DIGITS = r"[+-]?((([1-9]\d?\d?([ 'G]\d\d\d)+)|\d+)([M]\d*)?|[M]\d+)([eE][+-]?\d+)?"
+"""A number whose decimal mark is M, and whose thousands may be grouped by G."""
+_NUMBER = {mark: re.compile(_DIGITS.replace("M", mark).replace("G", group)) for mark, group in ((".", ","), (",", "."))}
 _OFFSET = re.compile(r"(?<=:\d\d)(?:\.\d+)? ?(?:Z|UTC|GMT|([+-])(\d\d):?(\d\d)?)$")
 _YEAR_LAST = re.compile(r"(\d\d?)([/.-])(\d\d?)\2(\d{4}|\d\d)\b")
 
@@ -171,16 +170,22 @@ class Sheet:
         return "." if self.separator == "," and not any("," in "".join(row) for row in self.rows) else None
 
 
-def read_text(source: Path | bytes, what: str, max_bytes: int = MAX_BYTES) -> str:
-    """A user's UTF-8 file, with `\\n` for every kind of line end."""
+def read_bytes(source: Path | bytes, what: str, max_bytes: int = MAX_BYTES) -> bytes:
     try:
         with io.BytesIO(source) if isinstance(source, bytes) else source.open("rb") as file:
             data = file.read(max_bytes + 1)
-        if len(data) > max_bytes:
-            raise InputError(f"{what}: is larger than {max_bytes >> 20} MB")
-        return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read()
     except OSError as error:
         raise InputError(f"{what}: cannot open {error.filename}: {error.strerror}") from None
+    if len(data) > max_bytes:
+        raise InputError(f"{what}: is larger than {max_bytes >> 20} MB")
+    return data
+
+
+def read_text(source: Path | bytes, what: str, max_bytes: int = MAX_BYTES) -> str:
+    """A user's UTF-8 file, with `\\n` for every kind of line end."""
+    data = read_bytes(source, what, max_bytes)
+    try:
+        return io.TextIOWrapper(io.BytesIO(data), encoding="utf-8-sig").read()
     except UnicodeDecodeError as error:
         line = data.count(b"\n", 0, error.start) + 1
         raise InputError(f"{what}: line {line} is not text in UTF-8; save the file as UTF-8") from None

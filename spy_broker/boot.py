@@ -7,12 +7,11 @@ import re
 from collections.abc import Mapping
 from contextlib import closing
 from datetime import UTC, datetime
-from pathlib import Path
 
 from gridfork import folders
 from gridfork.errors import InputError, ServerError
 from gridfork.snapshot.engine import Engine
-from gridfork.spy_broker import launch, weather
+from gridfork.spy_broker import launch, weather, weather_files
 from gridfork.spy_broker.client import Spy
 from gridfork.spy_broker.gridfork_pb2 import Step
 from gridfork.spy_broker.messages import FIRST_TIMESLOT
@@ -22,9 +21,9 @@ _RECIPE = 1
 """Raised whenever a bootstrap would come out differently."""
 
 
-def record(engine: Engine, properties: Mapping[str, str], weather_file: Path | None) -> bytes:
+def record(engine: Engine, properties: Mapping[str, str], weather_file: bytes | None) -> bytes:
     """The boot record for these settings, made on first need. It does not depend on a game's seed."""
-    source = hashlib.sha256(weather_file.read_bytes()).hexdigest() if weather_file else None
+    source = hashlib.sha256(weather_file).hexdigest() if weather_file else None
     name = hashlib.sha256(json.dumps([_RECIPE, sorted(properties.items()), source]).encode()).hexdigest()[:16]
     path = folders.cache() / "boot" / f"{name}.xml"
     if not path.exists():
@@ -40,23 +39,29 @@ def record(engine: Engine, properties: Mapping[str, str], weather_file: Path | N
 
 def start_ms(boot: bytes) -> int:
     """When timeslot 0 begins."""
-    match = re.search(rb"<simulationBaseTime>\s*<iMillis>(\d+)<", boot)
+    match = re.search(rb"<simulationBaseTime>\s*<iMillis>(-?\d+)<", boot)
     if match is None or not boot.rstrip().endswith(b"</powertac-bootstrap-data>"):
         raise InputError("boot: is not a whole Power TAC boot record")
     return int(match[1])
 
 
-def _play(engine: Engine, properties: Mapping[str, str], weather_file: Path | None) -> bytes:
+def new_start_ms(properties: Mapping[str, str], file: weather_files.WeatherFile | None) -> int:
+    """When timeslot 0 of a new boot record would begin: on the date set, or else where the weather file begins."""
+    if _START not in properties and file and file.start_ms is not None:
+        return file.start_ms
     try:
-        start = int(datetime.strptime(properties.get(_START, "2009-10-10"), "%Y-%m-%d").replace(tzinfo=UTC).timestamp())
+        date = datetime.strptime(properties.get(_START, "2009-10-10"), "%Y-%m-%d")
     except ValueError:
         raise InputError(f"server.{_START}: should be a date such as 2009-10-10") from None
+    return int(date.replace(tzinfo=UTC).timestamp()) * 1000
+
+
+def _play(engine: Engine, properties: Mapping[str, str], weather_file: bytes | None) -> bytes:
+    file = weather_files.read(weather_file) if weather_file else None
+    start = new_start_ms(properties, file)
+    properties = {**properties, _START: f"{datetime.fromtimestamp(start / 1000, UTC):%Y-%m-%d}"}
     timeslots = range(FIRST_TIMESLOT)
-    sky: weather.Weather = (
-        weather.Recorded.read(weather_file, start * 1000, timeslots)
-        if weather_file
-        else weather.Generated.at(0, start * 1000)
-    )
+    sky: weather.Weather = file.recorded(start, timeslots, weather.BOOT_KEY) if file else weather.Generated.at(0, start)
     logging.getLogger("gridfork").info("Making the boot record, once for these settings")
     with closing(Spy(engine.start(launch.bootstrap(properties)), ())) as spy:
         spy.await_start()

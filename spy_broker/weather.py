@@ -1,15 +1,11 @@
-"""Each timeslot's weather report and forecast: generated from a key, or read from a file."""
+"""Each timeslot's weather report and forecast: generated from a key, or a file's."""
 
 from dataclasses import dataclass
-from datetime import UTC, datetime
-from pathlib import Path
 from typing import Protocol, Self
-from xml.etree import ElementTree
 
 import numpy as np
 from numpy.typing import NDArray
 
-from gridfork.errors import InputError
 from gridfork.spy_broker import keys
 from gridfork.spy_broker.gridfork_pb2 import Message
 from gridfork.spy_broker.messages import OPEN_TIMESLOTS, TIMESLOT_MS
@@ -95,35 +91,5 @@ class Recorded:
 
     outlooks: NDArray[np.float64]
 
-    @classmethod
-    def read(cls, path: Path, start_ms: int, timeslots: range) -> Self:
-        """Reads Power TAC's weather XML, which must cover these timeslots."""
-        try:
-            root = ElementTree.parse(path).getroot()
-        except ElementTree.ParseError as error:
-            raise InputError(f"weather: is not Power TAC's weather XML: {error}") from None
-        rows = {(each.get("date"), "0"): each for each in root.iter("weatherReport")}
-        rows |= {(each.get("origin"), each.get("id", "")): each for each in root.iter("weatherForecast")}
-        hours = [datetime.fromtimestamp((start_ms + each * TIMESLOT_MS) / 1000, UTC) for each in timeslots]
-        dates = [f"{hour:%Y-%m-%d %H}:00" for hour in hours]
-        return cls(
-            np.array([[_values(rows.get((date, str(lead))), date, lead) for lead in _LEADS.tolist()] for date in dates])
-        )
-
     def next(self, key: int) -> tuple[Outlook, Self]:
         return self.outlooks[0], type(self)(self.outlooks[1:])
-
-
-def _values(row: ElementTree.Element | None, date: str, lead: int) -> list[float]:
-    what = f"forecast of lead {lead} made at {date}" if lead else f"report for {date}"
-    if row is None:
-        raise InputError(f"weather: has no {what}, which the game needs")
-    values = []
-    for name, low, high in (("temp", -50, 50), ("windspeed", 0, 30), ("winddir", 0, 360), ("cloudcover", 0, 1)):
-        try:
-            values.append(float(row.get(name, "")))
-        except ValueError:
-            values.append(np.nan)
-        if not low <= values[-1] <= high:
-            raise InputError(f"weather: {name} in the {what} should be from {low} to {high}, not {row.get(name)!r}")
-    return values

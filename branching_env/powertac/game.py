@@ -185,6 +185,11 @@ class Game:
             raise InputError(f"moves{error}") from None
         self._inputs = Inputs(self._inputs.trial, (*self._inputs.moves, *((broker, move) for move in parsed)))
 
+    def applied(self, timeslot: int) -> tuple[tuple[str, Move], ...]:
+        """The moves that `apply` was given at a past timeslot, each with its broker."""
+        _check_timeslot(timeslot, self._history.first, self.timeslot - 1)
+        return self._history[timeslot + 1].inputs.moves
+
     def run(self, timeslots: int, progress: Progress | None = None) -> None:
         self.run_to(self.timeslot + whole("timeslots", timeslots), progress)
 

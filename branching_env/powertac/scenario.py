@@ -1,5 +1,6 @@
 """What a game starts from."""
 
+import logging
 import os
 import re
 import tomllib
@@ -11,6 +12,8 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from gridfork.branching_env.core.validation import Integer, Number, Record, parse, quoted
 from gridfork.errors import InputError
+from gridfork.sheet import MAX_BYTES, read_bytes, read_text
+from gridfork.spy_broker import properties
 from gridfork.spy_broker.launch import Entrant
 from gridfork.spy_broker.messages import DEFAULT_BROKER, FIRST_TIMESLOT, WHOLESALE_BROKERS
 
@@ -81,13 +84,25 @@ class Scenario(Record):
     brokers: dict[Annotated[str, AfterValidator(_broker_name)], Broker] = Field(min_length=1, max_length=MAX_BROKERS)
     randomness: Literal["keyed", "stock"] = "keyed"
     weather: Path | None = None
-    """Power TAC's weather XML. By default the weather is generated from the seed."""
+    """Power TAC's weather XML, an hourly CSV table or an EPW file. By default it is generated from the seed."""
     boot: Path | None = None
     """A boot record. By default one is made on first need."""
     server: Properties = Field(default_factory=dict)
+    """Power TAC's own properties, given as a table or as the path of a properties file."""
     snapshot_every: Annotated[Integer, Field(ge=1)] | None = None
     folder: Path = Field(default_factory=Path.cwd)
     """Where relative paths start, and where a policy's module is looked for: the scenario file's folder."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_server(cls, fields: Any) -> Any:
+        """A whole `server.properties` has keys that Gridfork itself sets. Those are left out."""
+        if not (isinstance(fields, Mapping) and isinstance(fields.get("server"), str | Path)):
+            return fields
+        found = properties.read(_find(Path(str(fields.get("folder", ""))), "server", fields["server"]), "server")
+        if fixed := sorted(filter(_FIXED.fullmatch, found)):
+            logging.getLogger("gridfork").info("server: leaving out what Gridfork itself sets: %s", ", ".join(fixed))
+        return {**fields, "server": {name: value for name, value in found.items() if name not in fixed}}
 
     @model_validator(mode="after")
     def _check_server(self) -> Self:
@@ -98,16 +113,11 @@ class Scenario(Record):
     @classmethod
     def load(cls, path: str | Path) -> Self:
         path = Path(path)
+        text = read_text(path, "scenario", MAX_FILE_BYTES)
         try:
-            with path.open("rb") as file:
-                data = file.read(MAX_FILE_BYTES + 1)
-            if len(data) > MAX_FILE_BYTES:
-                raise ValueError(f"it is larger than {MAX_FILE_BYTES >> 20} MB")
-            fields = tomllib.loads(data.decode("utf-8-sig"))
-        except OSError as error:
-            raise InputError(f"scenario: cannot open {path}: {error.strerror}") from None
+            fields = tomllib.loads(text)
         except (ValueError, RecursionError) as error:
-            raise InputError(f"scenario: {path} is not TOML in UTF-8: {error}") from None
+            raise InputError(f"scenario: {path} is not TOML: {error}") from None
         return parse(cls, {"folder": path.resolve().parent, **fields}, "scenario")
 
     @property
@@ -138,13 +148,14 @@ class Scenario(Record):
 
     def file(self, field: str, path: Path) -> Path:
         """The file that a field names, which must exist."""
-        found = self.folder / os.path.expanduser(path)  # noqa: PTH111  (pathlib's raises for an unknown user)
-        if not os.path.isfile(found):  # noqa: PTH113  (and for a name that is too long)
-            raise InputError(f"{field}: there is no file {found}")
-        return found
+        return _find(self.folder, field, path)
 
-    def read(self, field: str, path: Path) -> bytes:
-        try:
-            return self.file(field, path).read_bytes()
-        except OSError as error:
-            raise InputError(f"{field}: cannot read {error.filename}: {error.strerror}") from None
+    def read(self, field: str, path: Path, max_bytes: int = MAX_BYTES) -> bytes:
+        return read_bytes(self.file(field, path), field, max_bytes)
+
+
+def _find(folder: Path, field: str, path: Path) -> Path:
+    found = folder / os.path.expanduser(path)  # noqa: PTH111  (pathlib's raises for an unknown user)
+    if not os.path.isfile(found):  # noqa: PTH113  (and for a name that is too long)
+        raise InputError(f"{field}: there is no file {found}")
+    return found

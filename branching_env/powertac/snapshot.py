@@ -110,6 +110,11 @@ class Snapshot:
     def brokers(self) -> tuple[str, ...]:
         return self._stage.scenario.retailers
 
+    @property
+    def unobserved(self) -> "_Frugal":
+        """The same as an origin for evaluations, whose branches are quicker."""
+        return _Frugal(self)
+
     def check(self, broker: str, moves: Sequence[Move], until: int) -> None:
         check_action(self._stage, moves, self.timeslot, until)
 
@@ -131,7 +136,7 @@ class Snapshot:
             from gridfork.branching_env.powertac import shipping
 
             return shipping.evaluate_on(ray, self, request, progress)
-        return evaluate(_Frugal(self), request, progress=progress)
+        return evaluate(self.unobserved, request, progress=progress)
 
     def warm(self, count: int) -> None:
         """Restores branches ahead of need, until `count` wait. `branch` and `evaluate` take those first."""

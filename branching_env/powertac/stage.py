@@ -20,7 +20,7 @@ from gridfork.branching_env.store.record import Record
 from gridfork.errors import InputError, RecordError
 from gridfork.snapshot import engines
 from gridfork.snapshot.engine import Engine, Plan
-from gridfork.spy_broker import boot, launch, weather
+from gridfork.spy_broker import boot, launch, weather, weather_files
 from gridfork.spy_broker.launch import Entrant
 from gridfork.spy_broker.messages import FIRST_TIMESLOT
 from gridfork.spy_broker.runtime import runtime
@@ -31,7 +31,8 @@ Loader = Callable[[str, Path], Policy]
 RULES = {"powertac": "1.9.0", "randomness": 1}
 """What decides a game beside its record. `randomness` is raised with any change to keys, streams or weather."""
 
-_WEATHER = "weather.xml"
+_WEATHER = "weather"
+_MAX_JAR_BYTES = 2 << 30
 
 
 @dataclass(frozen=True)
@@ -59,11 +60,14 @@ class Stage:
         if scenario.boot:
             files[launch.BOOT_FILE] = scenario.read("boot", scenario.boot)
             boot.start_ms(files[launch.BOOT_FILE])
+        if scenario.weather:  # now, since a boot record takes a while
+            file, own = weather_files.read(files[_WEATHER]), files.get(launch.BOOT_FILE)
+            start_ms = boot.start_ms(own) if own else boot.new_start_ms(scenario.server, file)
+            file.recorded(start_ms, range(FIRST_TIMESLOT if own else 0, scenario.last_timeslot + 1), scenario.seed)
         engine = _choose(wanted, scenario).engine
         settings.check(engine, scenario.server)
         if not scenario.boot:
-            weather_file = scenario.weather and scenario.file("weather", scenario.weather)
-            files[launch.BOOT_FILE] = boot.record(engine, scenario.server, weather_file)
+            files[launch.BOOT_FILE] = boot.record(engine, scenario.server, files.get(_WEATHER))
         header = {
             **RULES,
             "scenario": scenario.model_dump(mode="json"),
@@ -125,7 +129,7 @@ class Stage:
         if self.scenario.weather is None:
             return weather.Generated.at(FIRST_TIMESLOT, start_ms)
         timeslots = range(FIRST_TIMESLOT, self.scenario.last_timeslot + 1)
-        return weather.Recorded.read(self.record.folder / _WEATHER, start_ms, timeslots)
+        return weather_files.read(self.record.file(_WEATHER)).recorded(start_ms, timeslots, self.scenario.seed)
 
     def policies(self) -> dict[str, Policy]:
         """Each seat's policy as it is before play."""
@@ -194,7 +198,7 @@ def _jar(scenario: Scenario, broker: str) -> str:
 def _read_jar(scenario: Scenario, broker: str) -> bytes:
     field = f"brokers[{quoted(broker)}].jar"
     path = scenario.brokers[broker].jar or Path()
-    content = scenario.read(field, path)
+    content = scenario.read(field, path, _MAX_JAR_BYTES)
     if not zipfile.is_zipfile(io.BytesIO(content)):
         raise InputError(f"{field}: {path} is not a jar")
     return content

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Callable, Iterator
 from statistics import fmean
+from typing import Any
 
 from gridfork.branching_env.powertac import moves
 from gridfork.branching_env.powertac.observation import Offer
@@ -76,6 +77,36 @@ def tariff(
         )
         spec.rates.add(regulation_rate=terms)
     return pb.Message(tariff_spec=spec)
+
+
+def as_move(spec: pb.TariffSpecification) -> moves.Tariff:
+    """A move with the same terms, but no expiry. Raises InputError for terms that no move can state."""
+    power, variable = power_name(spec.power_type), variable_rate(spec)
+    sign = _sign(power)
+    fields: dict[str, Any] = {
+        "power": power,
+        "price": offer(spec).price,
+        "curtail": curtailment(spec),
+        "daily_fee": 0 - spec.periodic_payment,
+        "signup_bonus": spec.signup_payment,
+        "min_duration": spec.min_duration // TIMESLOT_MS,
+        "withdrawal_fee": 0 - spec.early_withdraw_payment if spec.min_duration >= TIMESLOT_MS else 0,
+    }
+    for each in (each.regulation_rate for each in spec.rates if each.HasField("regulation_rate")):
+        fields["regulation"] = {"up": each.up_regulation_payment, "down": 0 - each.down_regulation_payment}
+    if variable:
+        low, high = sign * variable.min_value, sign * variable.max_value
+        fields["variable"] = {"low": low, "high": high, "notice": variable.notice_interval}
+    elif len(rates := rates_of(spec)) > 1:
+        # The server lets a rate for some hours or days override a wider one.
+        narrowest_last = sorted(rates, key=lambda rate: (rate.weekly_begin >= 0, rate.daily_begin >= 0))
+        fields["rates"] = [
+            {"price": sign * rate.min_value, "above_kwh": abs(rate.tier_threshold)}
+            | ({"hours": (rate.daily_begin, rate.daily_end)} if rate.daily_begin >= 0 else {})
+            | ({"days": (rate.weekly_begin, rate.weekly_end)} if rate.weekly_begin >= 0 else {})
+            for rate in narrowest_last
+        ]
+    return moves.Tariff(**fields)
 
 
 def change(

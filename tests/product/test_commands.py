@@ -138,7 +138,7 @@ def test_a_bad_request_is_refused(source, changes, message):
         (SEAT.replace("manual", "os:abort"), "is not a subclass of gridfork.Policy"),
         (SEAT.replace("manual", "json:Mine"), 'json.py is hidden by another module named "json"'),
         ('boot = "scenario.toml"\n' + SEAT, "boot: is not a whole Power TAC boot record"),
-        ('weather = "scenario.toml"\n' + SEAT, "weather: is not Power TAC's weather XML"),
+        ('weather = "scenario.toml"\n' + SEAT, "weather: has no header with a column such as"),
         (SEAT + "[server]\ncommon.competition.timeslotLength = 5", "Gridfork itself sets"),
     ],
 )

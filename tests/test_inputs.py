@@ -1,0 +1,171 @@
+"""Users' own weather, boot records and server properties."""
+
+import logging
+from datetime import UTC, datetime, timedelta
+
+import numpy as np
+import pytest
+
+import gridfork
+from gridfork.spy_broker import weather_files
+
+START = datetime(2023, 6, 1, tzinfo=UTC)
+START_MS = int(START.timestamp()) * 1000
+HEADER = "time,temperature,wind_speed,wind_direction,cloud_cover"
+SEAT = {"me": {"policy": "simple"}}
+
+
+def truth(hour):
+    return 10 + hour % 24 / 2, 8 + hour % 5, 10 * hour % 360, 0.4 + hour % 3 / 10
+
+
+def when(hour):
+    return START + timedelta(hours=hour)
+
+
+def table(hours, header=HEADER, row=lambda hour: (f"{when(hour):%Y-%m-%dT%H:%M}", *truth(hour))):
+    return "\n".join([header, *(",".join(map(str, row(hour))) for hour in hours)]).encode()
+
+
+def epw(hours):
+    head = "LOCATION,Düsseldorf,-,DEU\r\nDESIGN CONDITIONS,0\r\n" + "COMMENTS,x\r\n" * 6
+    rows = []
+    for hour in hours:
+        (heat, speed, direction, cloud), time = truth(hour), when(hour)
+        stamp = [1980 + time.month, time.month, time.day, time.hour + 1, 60, "?9?9?9E0*_"]
+        rows.append(",".join(map(str, [*stamp, heat, *[99] * 13, direction, speed, round(10 * cloud), *[9] * 12])))
+    return (head + "\r\n".join(rows)).encode("latin-1")
+
+
+def xml(hours):
+    def values(hour):
+        return 'date="{:%Y-%m-%d %H:00}" temp="{}" windspeed="{}" winddir="{}" cloudcover="{}"'.format(
+            when(hour), *truth(hour)
+        )
+
+    rows = [f"<weatherReport {values(hour)}/>" for hour in hours]
+    rows += [
+        f'<weatherForecast {values(hour + lead)} id="{lead}" origin="{when(hour):%Y-%m-%d %H:00}"/>'
+        for hour in hours
+        for lead in range(1, 25)
+    ]
+    return f"<data>{''.join(rows)}</data>".encode()
+
+
+def outlooks(data, count=24, seed=1, start_ms=START_MS):
+    return weather_files.read(data).recorded(start_ms, range(count), seed).outlooks
+
+
+def imperial(hour):
+    heat, speed, direction, cloud = truth(hour)
+    return f"{when(hour):%Y-%m-%dT%H:%M}", heat * 1.8 + 32, 100 * cloud, speed * 3.6, direction
+
+
+def summer_time(hour):
+    shift = hour >= 10
+    return f"{when(hour + shift):%Y-%m-%d %H:%M}+0{1 + shift}:00", *truth(hour)
+
+
+FILES = {
+    "csv": table(range(-5, 48)),
+    "newest first": table(range(47, -1, -1)),
+    "units": table(
+        range(48),
+        "latitude,longitude\n52.5,13.4\n\n"
+        "time,temperature_2m (°F),cloud_cover (%),wind_speed_10m (km/h),wind_direction_10m (°)",
+        imperial,
+    ),
+    "clocks change": table(range(48), row=summer_time),
+    "date and hour": table(
+        range(48),
+        "Date,Hour,Temp,WindSpeed,WindDir,CloudCover",
+        lambda hour: (f"{when(hour):%d.%m.%Y}", hour % 24, *truth(hour)),
+    ),
+    "epw": epw(range(48)),
+    "xml": xml(range(-5, 24)),
+}
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_every_format_gives_the_same_reports(name):
+    assert outlooks(FILES[name])[:, 0] == pytest.approx(np.array([truth(hour) for hour in range(24)]))
+    assert weather_files.read(FILES[name]).start_ms == (None if name == "epw" else START_MS)
+
+
+def test_made_up_forecasts_are_seeded_unbiased_and_worse_the_further_they_look():
+    count = 4000
+    made = outlooks(table(range(count + 24)), count)
+    errors = np.array([made[:-24, lead, :2] - made[lead : count - 24 + lead, 0, :2] for lead in (1, 6, 24)])
+    spread = errors.std(axis=1)
+    assert (np.diff(spread, axis=0) > 0).all()
+    assert spread[-1] == pytest.approx(weather_files.FORECAST_ERROR[:2], rel=0.15)
+    assert np.abs(errors.mean(axis=1)).max() < 0.25
+    assert made[..., 3].min() >= 0 and made[..., 3].max() <= 1
+    assert (outlooks(FILES["csv"]) == made[:24]).all()
+    assert (outlooks(FILES["csv"], seed=2)[:, 1:] != made[:24, 1:]).mean() > 0.9
+
+
+def test_a_short_gap_is_interpolated_and_said_so(caplog):
+    with caplog.at_level(logging.INFO, "gridfork"):
+        reports = outlooks(table([each for each in range(72) if each not in (35, 36, 37)]), 48)[:, 0]
+    assert reports[35:38, [0, 2]].tolist() == [[15.5, 350], [16, 0], [16.5, 10]]
+    assert "temperature is interpolated in 3 hours, first at 2023-06-02 11:00" in caplog.text
+
+
+def test_a_typical_year_wraps_and_lends_february_a_leap_day():
+    year = range(-151 * 24, 214 * 24)  # 2023
+    reports = outlooks(epw(year), 24 * 62, start_ms=START_MS + 213 * 86_400_000)[:, 0]  # from 31 December
+    assert reports[24].tolist() == pytest.approx(truth(year[0]))
+    assert (reports[60 * 24 : 61 * 24] == reports[59 * 24 : 60 * 24]).all()
+
+
+@pytest.mark.parametrize(
+    ("data", "message"),
+    [
+        (b"", "has no header with a column such as 'temperature'"),
+        (table(range(40)), "has no temperature for 2023-06-02 16:00. The game needs .* to 2023-06-02 23:00"),
+        (table([*range(10), *range(14, 48)]), "has no temperature for 2023-06-01 10:00"),
+        (table(range(48), HEADER.replace("wind_speed", "gusts")), "has no column 'wind_speed'"),
+        (table(range(48), HEADER.replace("speed", "speed (Bft)")), "the unit of .* should be one of m/s"),
+        (FILES["units"].replace(b" (%)", b""), r"line 5: '40.0' .* from 0 to 1; .* as in 'cloud_cover \(%\)'"),
+        (FILES["csv"].replace(b"06-01T03", b"06-01T02"), "line 10: '2023-06-01T02:00' under 'time' stands twice"),
+        (FILES["epw"].replace(b",10.5,", b",70,"), "line 10: '70' under 'temperature' should be from -50 to 50"),
+        (epw(range(30)), "has no temperature for 2023-06-02 06:00"),
+        (xml(range(20)), "has no report for 2023-06-01 20:00, .* run from 2023-06-01 00:00 to 2023-06-01 19:00"),
+        (FILES["xml"].replace(b'temp="10.5"', b'temp="hot"'), "temp in the .* not 'hot'"),
+        (FILES["xml"][:-9], "is not Power TAC's weather XML"),
+        (b"<html/>", "has no weatherReport"),
+    ],
+    ids=lambda value: value if isinstance(value, str) else "",
+)
+def test_wrong_weather_is_refused_with_the_cause(data, message):
+    with pytest.raises(gridfork.InputError, match=f"^weather: .*{message}"):
+        outlooks(data)
+
+
+def test_a_game_is_played_on_the_dates_and_weather_of_a_table(criu, tmp_path):
+    (tmp_path / "june.csv").write_bytes(table(range(400)))
+    scenario = {"seed": 1, "brokers": SEAT, "weather": "june.csv", "folder": tmp_path}
+    with pytest.raises(gridfork.InputError, match="has no temperature for 2023-06-17 16:00"):
+        gridfork.Game.start(gridfork.Scenario(timeslots=48, **scenario))
+    with gridfork.Game.start(gridfork.Scenario(timeslots=8, **scenario)) as game:
+        (tmp_path / "june.csv").unlink()
+        game.run(2)
+        with game.snapshot() as snapshot, snapshot.branch(trial=3) as branch:
+            branch.run(1)
+            seen = branch.observe("me")
+    assert (seen.weather.temperature, seen.weather.wind_speed) == truth(363)[:2]
+    assert (seen.hour, seen.weekday) == (when(363).hour, when(363).isoweekday())
+    assert 0 < abs(seen.forecast[-1].temperature - truth(363 + 24)[0]) < 6
+
+
+def test_a_properties_file_stands_for_the_server_table(tmp_path):
+    lines = ["\ufeff# fees", "a.fee = -5 ", "a.list: 1,\\", "  2", "server.mode = x", "a.fee=-5"]
+    (path := tmp_path / "server.properties").write_text("\r\n".join(lines))
+    (tmp_path / "s.toml").write_text('seed = 1\nserver = "server.properties"\nbrokers.me.policy = "simple"')
+    assert gridfork.Scenario.load(tmp_path / "s.toml").server == {"a.fee": "-5", "a.list": "1,2"}
+    path.write_text("a.fee = 1\na.fee = 2")
+    with pytest.raises(gridfork.InputError, match=r"^server: .* sets 'a.fee' twice"):
+        gridfork.Scenario(seed=1, brokers=SEAT, server=path)
+    with pytest.raises(gridfork.InputError, match=r"^server: there is no file"):
+        gridfork.Scenario(seed=1, brokers=SEAT, server="absent.properties")
