@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from contextlib import closing
 from datetime import UTC, datetime
 from pathlib import Path
@@ -33,48 +33,41 @@ def own_work_s(engine: Engine, timeslots: range) -> float:
     return fmean(map(int, elapsed[-len(timeslots) :])) / 1000
 
 
-def _plan(record: bytes, timeslots: int) -> Plan:
-    java, names = runtime(), ("north", "south")
-
-    def program(name: str, jars: Iterable[Path], arguments: list[str], files: dict[str, bytes]) -> Program:
-        argv = (
-            str(java.java),
-            *launch.OPENS,
-            "-Xmx1g",
-            "-cp",
-            ":".join(map(str, jars)),
-            *arguments,
-            "--config",
-            "config",
-        )
-        return Program(name, argv, files=files, reads=(*java.java_reads, java.folder))
-
-    settings = {
+def server(record: bytes, timeslots: int, names: Iterable[str], settings: Mapping[str, str], days: int = 90) -> Program:
+    """It waits for these brokers, and then plays two timeslots a second. It has weather for `days` from the boot's."""
+    usual = {
         "common.competition.fixedTimeslotCount": str(timeslots),
         "common.competition.simulationTimeslotSeconds": str(_TIMESLOT_S),
         "server.weatherService.weatherData": "weather.xml",
     }
-    server = program(
+    return _program(
         launch.SERVER,
         # Other modules ship a log4j2.xml too, and the first one counts.
-        sorted(java.server_classpath, key=lambda jar: not jar.name.startswith("server-main")),
+        sorted(runtime().server_classpath, key=lambda jar: not jar.name.startswith("server-main")),
         [launch.SERVER_MAIN, "--sim", "--boot-data=boot", f"--brokers={','.join(names)}"],
         {
             "boot": record,
-            "config": launch.properties_file(settings),
-            "weather.xml": _weather_xml(boot.start_ms(record), 90 * 24),
+            "config": launch.properties_file({**usual, **settings}),
+            "weather.xml": _weather_xml(boot.start_ms(record), days * 24),
         },
     )
-    brokers = [
-        program(
-            name,
-            java.reference_classpath,
-            [launch.BROKER_MAIN],
-            {"config": launch.properties_file({launch.USERNAME: name})},
-        )
-        for name in names
-    ]
-    return Plan((server, *brokers))
+
+
+def broker(name: str, settings: Mapping[str, str]) -> Program:
+    """The reference broker, unpatched too."""
+    config = launch.properties_file({launch.USERNAME: name, **settings})
+    return _program(name, runtime().reference_classpath, [launch.BROKER_MAIN], {"config": config})
+
+
+def _plan(record: bytes, timeslots: int) -> Plan:
+    names = ("north", "south")
+    return Plan((server(record, timeslots, names, {}), *(broker(name, {}) for name in names)))
+
+
+def _program(name: str, jars: Iterable[Path], arguments: list[str], files: dict[str, bytes]) -> Program:
+    java, path = runtime(), ":".join(map(str, jars))
+    argv = (str(java.java), *launch.OPENS, "-Xmx1g", "-cp", path, *arguments, "--config", "config")
+    return Program(name, argv, files=files, reads=(*java.java_reads, java.folder))
 
 
 def _weather_xml(start_ms: int, timeslots: int) -> bytes:
