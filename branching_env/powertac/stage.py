@@ -168,16 +168,17 @@ def _forks(scenario: Scenario, policies: Mapping[str, Policy]) -> dict[str, Poli
         check_broker("policies", name, list(scenario.brokers))
         if scenario.brokers[name].policy is None:
             raise InputError(f"policies: {quoted(name)} is a Java broker; make it a seat, or use a Handover move")
-        if not isinstance(policy, Policy):
-            raise InputError(f"policies[{quoted(name)}]: should be an instance of gridfork.Policy, not {policy!r}")
-    return {name: _fork(name, policy) for name, policy in policies.items()}
+    return {name: fork_policy(f"policies[{quoted(name)}]", policy) for name, policy in policies.items()}
 
 
-def _fork(name: str, policy: Policy) -> Policy:
+def fork_policy(field: str, policy: Policy) -> Policy:
+    """A copy of what a user gave as a policy. Raises InputError."""
+    if not isinstance(policy, Policy):
+        raise InputError(f"{field}: should be an instance of gridfork.Policy, not {policy!r}")
     try:
         return policy.fork()
     except Exception as error:  # copying runs the user's code, which may raise anything
-        raise InputError(f"policies[{quoted(name)}]: cannot be copied, so override its fork(): {error!r}") from error
+        raise InputError(f"{field}: cannot be copied, so override its fork(): {error!r}") from error
 
 
 def _named_policies(scenario: Scenario, loader: Loader, known: Mapping[str, Policy]) -> dict[str, Policy]:
