@@ -8,7 +8,7 @@ from types import FrameType
 import typer
 
 from gridfork import terminal
-from gridfork.commands import compare, games, machine, play, serve, train
+from gridfork.commands import compare, export, games, machine, play, serve, train
 from gridfork.errors import BrokerError, GridforkError, InputError
 
 _FRAMES = 3
@@ -28,6 +28,7 @@ app.command()(play.play)
 app.command()(play.evaluate)
 app.command()(compare.compare)
 app.add_typer(games.games, name="games")
+app.command()(export.export)
 app.add_typer(train.train, name="train")
 app.command()(serve.serve)
 app.command()(machine.bench)

@@ -1,5 +1,6 @@
 """A stock server's state log, read as a stream of timeslots."""
 
+import re
 from collections.abc import Iterator
 from pathlib import Path
 from typing import NamedTuple
@@ -63,13 +64,13 @@ class StateLog:
                 name = head[head.find(":") + 1 :]
                 kind = kinds.get(name) or kinds.setdefault(name, name.rpartition(".")[2])
                 lines.append(line := Line(kind, fields[0], fields[1], fields[2:]))
-                if kind == "TimeslotComplete":
+                if kind == "TimeslotComplete" or (kind == "DistributionReport" and line.args and self._is_old):
                     last = self._number(line, last)
                     yield Timeslot(last, lines)
                     lines, kinds, size = [], {}, 0
                 elif kind == "SimEnd":
                     self.truncated = False
-                elif kind == "Competition" and line.method == "withPomId" and line.args:
+                elif kind == "Competition" and line.method == "withPomId" and line.args[:1] not in ([], ["unknown"]):
                     self.version = line.args[0]
             if not kinds and last is None and strays > _MAX_HEADER_LINES:
                 break
@@ -78,6 +79,17 @@ class StateLog:
         if last is None:
             known = "Competition" in kinds.values()
             raise self.error("ends before its first whole timeslot" if known else "is not a Power TAC state log")
+
+    @property
+    def release(self) -> tuple[int, int] | None:
+        """The first two numbers of `version`."""
+        found = re.match(r"(\d{1,9})\.(\d{1,9})", self.version or "")
+        return (int(found[1]), int(found[2])) if found else None
+
+    @property
+    def _is_old(self) -> bool:
+        """Before 1.8 no line marks a timeslot's end. The last that concerns a broker is the distribution report."""
+        return (self.release or (0, 0)) < (1, 8)
 
     def error(self, problem: str) -> InputError:
         return self.file.error(problem)

@@ -59,9 +59,11 @@ class Transcript:
         return Letter(kind, broker, getattr(message, kind), message)
 
 
-def reads(kind: str, method: str = "new") -> Callable[[Handler], Handler]:
+def reads(
+    kind: str, method: str = "new", handlers: dict[tuple[str, str], Handler] = HANDLERS
+) -> Callable[[Handler], Handler]:
     def register(handler: Handler) -> Handler:
-        HANDLERS[kind, method] = handler
+        handlers[kind, method] = handler
         return handler
 
     return register

@@ -1,14 +1,15 @@
 """A game's data as pandas frames."""
 
 import itertools
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from pathlib import Path
 from typing import TYPE_CHECKING, Self
 
 import pyarrow as pa
 
 from gridfork.branching_env.core.evaluate import Progress, check_broker
 from gridfork.branching_env.core.validation import quoted, suggestion
-from gridfork.branching_env.data import raw
+from gridfork.branching_env.data import export, raw
 from gridfork.branching_env.data.reading import Reader
 from gridfork.branching_env.data.source import Source
 from gridfork.branching_env.data.tables import TABLES, Table
@@ -65,8 +66,10 @@ class Data:
 
     def frame(self, name: str) -> "DataFrame":
         """A table, or a type of message, by its name."""
-        frame: DataFrame = pa.Table.from_batches(self.batches(name), self.schema(name)).to_pandas()
-        return frame
+        schema = self.schema(name)
+        frame: DataFrame = pa.Table.from_batches(self.batches(name), schema).to_pandas()
+        gappy = {each.name: "Int64" for each in schema if each.nullable and each.type == pa.int64()}
+        return frame.astype(gappy) if gappy else frame
 
     def messages(self, type: str) -> "DataFrame":
         """Every message of a type, in both directions, with Power TAC's fields and signs."""
@@ -119,6 +122,10 @@ class Data:
         """What the default broker bought in the two weeks before play."""
         return self.frame("boot_prices")
 
+    def boot_weather(self) -> "DataFrame":
+        """The weather of the two weeks before play."""
+        return self.frame("boot_weather")
+
     def weather(self) -> "DataFrame":
         return self.frame("weather")
 
@@ -129,6 +136,34 @@ class Data:
         """What a broker knew after each timeslot, less `refused` and `rivals`, and what the server then got from it."""
         check_broker("broker", broker, self.brokers)
         return self._reader.observations(broker)
+
+    def export(
+        self,
+        folder: str | Path,
+        format: str = "parquet",
+        only: str | Iterable[str] | None = None,
+        *,
+        overwrite: bool = False,
+        progress: Progress | None = None,
+    ) -> dict[Path, int]:
+        """Writes each table, and under `messages/` each type of message that occurs. Gives each file's rows."""
+        if format not in export.FORMATS:
+            raise InputError(f"format: {quoted(format)} is no format; {suggestion(format, list(export.FORMATS))}")
+        names = NAMES if only is None else [only] if isinstance(only, str) else only
+        paths = {
+            name: Path(folder, "" if name in TABLES else "messages", f"{name}.{format}")
+            for name in (check_name("only", each) for each in names)
+        }
+        for path in () if overwrite else filter(Path.exists, paths.values()):
+            raise InputError(f"folder: {path} exists already; choose another folder, or overwrite it")
+        self.load(progress)
+        absent = set(messages.TYPES) - self._reader.types() if only is None else set()
+        paths, rows = {name: path for name, path in paths.items() if name not in absent}, {}
+        for name, path in paths.items():
+            rows[path] = export.write(path, self.schema(name), self.batches(name))
+            if progress:
+                progress(len(rows), len(paths))
+        return rows
 
     def __repr__(self) -> str:
         return f"<data of game {self.game}, timeslots {self.first} to {self.last}>"

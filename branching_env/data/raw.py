@@ -10,7 +10,7 @@ import pyarrow as pa
 from google.protobuf.descriptor import FieldDescriptor
 
 from gridfork.branching_env.data.reading import Reader
-from gridfork.branching_env.data.tables import Rows, Table
+from gridfork.branching_env.data.tables import Rows, Table, column
 from gridfork.spy_broker.gridfork_pb2 import Message
 
 _BROADCAST = ("tariff_spec", "tariff_rev")
@@ -30,8 +30,11 @@ def table(kind: str) -> Table:
     # A distribution report's timeslot is the row's. Any other message's is a delivery.
     skipped = ("broker", "timeslot") if kind == "distribution_report" else ("broker",)
     fields = [each for each in body.fields if each.name not in skipped]
-    columns = [("timeslot", pa.int64()), ("direction", pa.string()), ("broker", pa.string())]
-    columns += [("delivery" if each.name == "timeslot" else each.name, _type(each)) for each in fields]
+    columns = [column("timeslot", pa.int64()), column("direction", pa.string()), column("broker", pa.string())]
+    columns += [
+        column("delivery" if each.name == "timeslot" else each.name, _type(each), optional=each.has_presence)
+        for each in fields
+    ]
     getters = [_getter(each) for each in fields]
     outward = "to" if kind == "broker_accept" or (named and kind not in _BROADCAST) else "all"
 

@@ -68,6 +68,10 @@ class Reader:
         if timeslot == self.last:
             yield timeslot, sent, _sorted_turn()().answers
 
+    def types(self) -> set[str]:
+        """Those of which there is a message."""
+        return {field.name for _, *both in self.both() for lists in both for field, _ in lists.ListFields()}
+
     def observations(self, broker: str) -> Iterator[tuple[Observation, tuple[pb.Message, ...]]]:
         opening, history = self.opening, self.source.history
         public, ledger, seen = views.Public(opening), views.Ledger(opening), None

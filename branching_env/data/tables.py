@@ -27,10 +27,15 @@ _LEDGER_DECIMALS = 8
 """Amounts are differences of running totals, whose last bits are noise."""
 
 
+def column(name: str, kind: pa.DataType, *, optional: bool = False) -> pa.Field:
+    """A whole number that may be missing needs a type of its own in pandas, so the schema tells which may."""
+    return pa.field(name, kind, nullable=optional or kind != pa.int64())
+
+
 def _table(columns: str) -> Callable[[Callable[[Reader], Rows]], None]:
     def register(rows: Callable[[Reader], Rows]) -> None:
-        schema = pa.schema([(name, _TYPES.get(name, pa.float64())) for name in columns.split()])
-        TABLES[rows.__name__] = Table(schema, rows)
+        fields = [column(name, _TYPES.get(name, pa.float64()), optional=name == "revoked") for name in columns.split()]
+        TABLES[rows.__name__] = Table(pa.schema(fields), rows)
 
     return register
 
@@ -159,8 +164,13 @@ def boot_prices(reader: Reader) -> Rows:
 @_table(f"timeslot hour weekday {_SKY}")
 def weather(reader: Reader) -> Rows:
     for now, sent in reader.sent():
-        for report in sent.weather_report:
-            yield now, reader.opening.hour(now), reader.opening.weekday(now), *_sky(report)
+        yield from _reports(reader, [each for each in sent.weather_report if each.current_timeslot == now])
+
+
+@_table(f"timeslot hour weekday {_SKY}")
+def boot_weather(reader: Reader) -> Rows:
+    [(_, sent)] = reader.sent(FIRST_TIMESLOT, FIRST_TIMESLOT)
+    return _reports(reader, [each for each in sent.weather_report if each.current_timeslot < FIRST_TIMESLOT])
 
 
 @_table(f"timeslot lead {_SKY}")
@@ -178,6 +188,12 @@ def _side(mwh: float) -> tuple[str, int]:
 def _limit(order: Any, sign: int) -> float | None:
     limit: float = order.limit_price
     return 0 - sign * limit if limit or order.HasField("limit_price") else None
+
+
+def _reports(reader: Reader, reports: list[Any]) -> Rows:
+    for each in reports:
+        now = each.current_timeslot
+        yield now, reader.opening.hour(now), reader.opening.weekday(now), *_sky(each)
 
 
 def _sky(body: Any) -> tuple[float, ...]:

@@ -9,6 +9,7 @@ from numpy.typing import NDArray
 
 from gridfork.branching_env.powertac.observation import PAST_PRICES, Customer
 from gridfork.branching_env.powertac.terms import power_name
+from gridfork.spy_broker import gridfork_pb2 as pb
 from gridfork.spy_broker.messages import TIMESLOT_MS, Letter
 
 
@@ -29,7 +30,9 @@ class Opening:
 
     @classmethod
     def read(cls, letters: Sequence[Letter]) -> Self:
-        bodies = {letter.type: letter.body for letter in letters}
+        """A state log alone has neither properties nor the time before play, whose use and prices are then zero."""
+        bodies: dict[str, Any] = {"properties": pb.Properties(), "market_bootstrap_data": pb.MarketBootstrapData()}
+        bodies |= {letter.type: letter.body for letter in letters}
         game, market = bodies["competition"], bodies["market_bootstrap_data"]
         usage = {
             each.body.customer_name: each.body.net_usage for each in letters if each.type == "customer_bootstrap_data"
@@ -42,7 +45,7 @@ class Opening:
             each.name: Customer(each.name, power_name(each.power_type), each.population, tuple(row))
             for each, row in zip(game.customers, history.tolist(), strict=True)
         }
-        price = -float(np.average(market.market_price, weights=market.mwh))
+        price = -float(np.average(market.market_price, weights=market.mwh)) if market.mwh else 0.0
         prices = [-each if mwh else price for each, mwh in zip(market.market_price, market.mwh, strict=True)]
         return cls(
             game.simulation_base_time,

@@ -67,6 +67,10 @@ class Tape:
                 shutil.rmtree(self._path.parent, ignore_errors=True)
             yield
 
+    def move_to(self, record: Record) -> None:
+        self.close()
+        self._path.parent.rename(record.folder / _FOLDER)
+
     def close(self) -> None:
         writer, self._writer = self._writer, None
         if writer:
