@@ -44,8 +44,9 @@ class Witness(gridfork.Policy):
             os._exit(1)
         if self.fate == "dawdle":
             time.sleep(1)
-        while home == self.stuck_on:
-            time.sleep(1)
+        # The other nodes wait for that one to be stuck, or they might take all the work.
+        while self.stuck_on and (home == self.stuck_on or self.stuck_on.name not in self.log.read_text()):
+            time.sleep(0.1)
         return []
 '''
 ACTIONS = {
