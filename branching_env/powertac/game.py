@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Self
 from gridfork.branching_env.core.evaluate import Progress, check_broker, check_request
 from gridfork.branching_env.core.market import Refusal
 from gridfork.branching_env.core.validation import parse
-from gridfork.branching_env.powertac import rebuild, traffic, turn
+from gridfork.branching_env.powertac import copying, rebuild, traffic, turn
 from gridfork.branching_env.powertac.history import Entry, History, Inputs, save_code
 from gridfork.branching_env.powertac.interventions import MOVES, Move
 from gridfork.branching_env.powertac.observation import Observation, Policy
@@ -151,6 +151,11 @@ class Game:
         return self._live().spy.group.private_bytes()
 
     @property
+    def is_running(self) -> bool:
+        """Whether it has processes now. They start when they are needed."""
+        return self._session is not None
+
+    @property
     def data_only(self) -> bool:
         """Whether it is a log's messages alone, and cannot be played."""
         return self._stage.data_only
@@ -229,6 +234,12 @@ class Game:
             return self._capture(self._live(), inputs)
         return self._recall(self._history.until(timeslot), inputs, progress)
 
+    def copy(self, timeslot: int | None = None) -> Self:
+        """A new recorded game, which is this game or branch up to a timeslot: by default, where it stands."""
+        timeslot = self.timeslot if timeslot is None else timeslot
+        _check_timeslot(timeslot, self._history.first, self.timeslot)
+        return self.open(copying.copy(self._stage, self._history.until(timeslot)), self.engine)
+
     def check(self, request: Request) -> None:
         """Raises the InputError that evaluating would, without first rebuilding the timeslot."""
         self._stage.check_playable()
@@ -240,12 +251,16 @@ class Game:
         """Plays the game again from its start. Raises RecordError, naming the broker, where it departs."""
         rebuild.rebuild(self._stage, self._history, progress, policies={}).close()
 
+    def release(self) -> None:
+        """Saves the record, and lets other processes play on or delete it until this game next plays."""
+        if self._origin is None:
+            self._stage.record.release()
+
     def close(self) -> None:
         self._closed = True
         self._drop_session()
-        if self._origin is None:
-            self._tape.close()
-            self._stage.record.release()
+        self._tape.close()
+        self.release()
 
     def __enter__(self) -> Self:
         return self

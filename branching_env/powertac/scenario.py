@@ -28,6 +28,14 @@ _FIXED = re.compile(
 )
 
 
+def read_toml(path: Path, what: str) -> dict[str, Any]:
+    text = read_text(path, what, MAX_FILE_BYTES)
+    try:
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{what}: {path} is not TOML: {error}") from None
+
+
 def _flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
     for name, value in table.items():
         if isinstance(value, Mapping):
@@ -113,12 +121,7 @@ class Scenario(Record):
     @classmethod
     def load(cls, path: str | Path) -> Self:
         path = Path(path)
-        text = read_text(path, "scenario", MAX_FILE_BYTES)
-        try:
-            fields = tomllib.loads(text)
-        except (ValueError, RecursionError) as error:
-            raise InputError(f"scenario: {path} is not TOML: {error}") from None
-        return parse(cls, {"folder": path.resolve().parent, **fields}, "scenario")
+        return parse(cls, {"folder": path.resolve().parent, **read_toml(path, "scenario")}, "scenario")
 
     @property
     def last_timeslot(self) -> int:
