@@ -3,9 +3,11 @@
 from gridfork.agents import loader
 from gridfork.agents.thesis import Thesis
 from gridfork.branching_env.core.comparison import Comparison
+from gridfork.branching_env.core.evaluate import Progress
 from gridfork.branching_env.core.market import Refusal
 from gridfork.branching_env.core.request import Balances
 from gridfork.branching_env.core.result import Result
+from gridfork.branching_env.core.review import Effort
 from gridfork.branching_env.powertac import game
 from gridfork.branching_env.powertac.interventions import Alter, Delay, Drop, Handover, Intercept, Move, Reveal
 from gridfork.branching_env.powertac.moves import (
@@ -24,6 +26,7 @@ from gridfork.branching_env.powertac.moves import (
 from gridfork.branching_env.powertac.observation import Observation, Policy
 from gridfork.branching_env.powertac.scenario import Scenario
 from gridfork.branching_env.powertac.snapshot import Request, Snapshot
+from gridfork.branching_env.review.game import Review, review
 from gridfork.branching_env.wholesale.blotter import Blotter, Orders
 from gridfork.comparing import compare
 from gridfork.envs import make_env
@@ -59,6 +62,7 @@ __all__ = [
     "Request",
     "Result",
     "Reveal",
+    "Review",
     "Revoke",
     "Scenario",
     "Sell",
@@ -74,3 +78,16 @@ __all__ = [
 class Game(game.Game):
     __doc__ = game.Game.__doc__
     load_policy = staticmethod(loader.load)
+
+    def review(
+        self,
+        broker: str,
+        *,
+        seconds: float = 300,
+        top: int = 5,
+        trials: int = 8,
+        screening: Progress | None = None,
+        confirming: Progress | None = None,
+    ) -> Review:
+        """Tries standard alternatives for about `seconds`, and confirms the `top` leaders on `trials` new futures."""
+        return review(self, broker, Effort(seconds=seconds, top=top, trials=trials), screening, confirming)

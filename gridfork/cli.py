@@ -8,7 +8,7 @@ from types import FrameType
 import typer
 
 from gridfork import terminal
-from gridfork.commands import compare, export, games, machine, play, serve, train
+from gridfork.commands import compare, export, games, machine, play, review, serve, train
 from gridfork.errors import BrokerError, GridforkError, InputError
 
 _FRAMES = 3
@@ -26,6 +26,7 @@ app.command()(machine.doctor)
 app.command()(play.demo)
 app.command()(play.play)
 app.command()(play.evaluate)
+app.command()(review.review)
 app.command()(compare.compare)
 app.add_typer(games.games, name="games")
 app.command()(export.export)

@@ -31,11 +31,11 @@ _SHORTLIST_TRIALS = 2
 class Effort(Record):
     """How hard a review looks."""
 
-    seconds: Annotated[Number, Field(gt=0, le=7 * 86_400)] = 300
+    seconds: Annotated[Number, Field(gt=0, le=7 * 86_400)]
     """The time to aim for. One decision is screened and confirmed however little this is."""
-    top: Annotated[Integer, Field(ge=1, le=100)] = 5
+    top: Annotated[Integer, Field(ge=1, le=100)]
     """The most decisions to confirm."""
-    trials: Annotated[Integer, Field(ge=2, le=MAX_TRIALS)] = 8
+    trials: Annotated[Integer, Field(ge=2, le=MAX_TRIALS)]
     """How many futures each of those is confirmed on."""
 
 
