@@ -1,0 +1,63 @@
+"""What a boot record tells the brokers: two weeks of customers' use and of prices."""
+
+from pathlib import Path
+from typing import NamedTuple
+
+from lxml import etree
+
+from gridfork.spy_broker import boot
+from gridfork.spy_broker import gridfork_pb2 as pb
+from gridfork.spy_broker.logfile import LogFile
+
+MAX_BYTES = 64 << 20
+
+
+class BootData(NamedTuple):
+    start_ms: int
+    customers: set[str]
+    messages: list[pb.Message]
+
+
+def read(path: Path) -> BootData:
+    file = LogFile("boot", path, "boot record", lambda name: name.endswith(".xml"), MAX_BYTES)
+    content = b"".join(file.chunks())
+    start_ms = boot.start_ms(content)
+    try:
+        root = etree.fromstring(content, etree.XMLParser(resolve_entities=False))
+        usage = [
+            pb.CustomerBootstrapData(
+                id=int(each.attrib["id"]),
+                customer_name=each.attrib["customerName"],
+                power_type=each.attrib["powerType"],
+                net_usage=_numbers(each, "netUsage"),
+            )
+            for each in root.iter("customer-bootstrap-data")
+        ]
+        [market] = [
+            pb.MarketBootstrapData(
+                id=int(each.attrib["id"]), mwh=_numbers(each, "mwh"), market_price=_numbers(each, "marketPrice")
+            )
+            for each in root.iter("market-bootstrap-data")
+        ]
+        weather = [
+            pb.WeatherReport(
+                id=int(each.attrib["id"]),
+                current_timeslot=int(each.attrib["currentTimeslot"]),
+                temperature=float(each.attrib["temperature"]),
+                wind_speed=float(each.attrib["windSpeed"]),
+                wind_direction=float(each.attrib["windDirection"]),
+                cloud_cover=float(each.attrib["cloudCover"]),
+            )
+            for each in root.iter("weather-report")
+        ]
+        if len(market.mwh) != len(market.market_price) or not sum(market.mwh):
+            raise ValueError("its market data are incomplete")
+    except (etree.XMLSyntaxError, ValueError, KeyError) as error:
+        raise file.error(f"is a damaged boot record: {error}") from None
+    messages = [*(pb.Message(customer_bootstrap_data=each) for each in usage), pb.Message(market_bootstrap_data=market)]
+    messages += [pb.Message(weather_report=each) for each in weather]
+    return BootData(start_ms, {each.customer_name for each in usage}, messages)
+
+
+def _numbers(parent: etree._Element, name: str) -> list[float]:
+    return [float(each) for each in (parent.findtext(name) or "").split(",") if each]
