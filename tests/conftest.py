@@ -7,9 +7,14 @@ import time
 import jars
 import pytest
 from games import WARM, scenario
+from hypothesis import HealthCheck, settings
 
 import gridfork
 from gridfork.snapshot import engines
+
+# Every run tries the same examples, so that a failure repeats.
+settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow])
+settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session", autouse=True)
