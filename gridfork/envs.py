@@ -10,6 +10,7 @@ from gridfork.errors import InputError
 ENVS = {
     "wholesale": "gridfork.powertac_envs:wholesale",
     "tariff": "gridfork.powertac_envs:tariff",
+    "offline": "gridfork.offline:offline",
 }
 """Each is a function of keywords that gives a BatchEnv. It is imported when it is asked for."""
 
@@ -27,7 +28,8 @@ def make_env(name: str, *, api: str = "gymnasium", **options: Any) -> Any:
     make = pkgutil.resolve_name(named("name", name, ENVS))
     adapter = named("api", api, _APIS)
     wrap = pkgutil.resolve_name(adapter) if adapter else lambda batch: batch
-    known = list(inspect.signature(make).parameters)
-    for option in options.keys() - known:
+    takes = inspect.getfullargspec(make)
+    known = takes.args + takes.kwonlyargs
+    for option in () if takes.varkw else sorted(options.keys() - known):
         raise InputError(f"{option}: is no option of the {name} environment; {suggestion(option, known)}")
     return wrap(make(**options))

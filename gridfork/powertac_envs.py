@@ -1,23 +1,18 @@
 """The options of Power TAC's environments."""
 
 import functools
-import inspect
-import pkgutil
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from gridfork import Game
 from gridfork.agents.thesis import Thesis
 from gridfork.branching_env.core.evaluate import check_broker
-from gridfork.branching_env.core.validation import suggestion
-from gridfork.branching_env.gym.batch import BatchEnv
-from gridfork.branching_env.gym.live import LiveWholesaleEnv, Opener, quiet_branch
-from gridfork.branching_env.gym.tariff import TariffEnv
+from gridfork.branching_env.gym.live import BASELINE_SEATS, LiveWholesaleEnv, Opener, quiet_branch
+from gridfork.branching_env.gym.tariff import TariffEnv, TariffTask
 from gridfork.branching_env.powertac.observation import Policy
 from gridfork.branching_env.powertac.scenario import MANUAL, Scenario
 from gridfork.branching_env.powertac.snapshot import Snapshot, whole
-from gridfork.branching_env.gym.tariff import TariffTask
 from gridfork.branching_env.wholesale.actions import Actions
 from gridfork.branching_env.wholesale.follower import Forecaster
 from gridfork.branching_env.wholesale.inputs import Inputs
@@ -47,7 +42,7 @@ def wholesale(
     task = Task(observation, actions, reward)
     if not isinstance(broker, str | None):
         raise InputError("broker: should be one name, since the wholesale environment trades for one broker")
-    games = _games(scenario, snapshot, broker, start, engine, Thesis(None), (MANUAL, "thesis"))
+    games = _games(scenario, snapshot, broker, start, engine, Thesis(None), BASELINE_SEATS)
     return LiveWholesaleEnv(task, games.openers, games.brokers[0], games.timeslots, forecaster)
 
 

@@ -12,9 +12,14 @@ def key(*parts: str | int) -> int:
     return int.from_bytes(_bytes(parts, 8))
 
 
+def uniforms(count: int, *parts: str | int) -> NDArray[np.float64]:
+    """Values between 0 and 1."""
+    return (np.frombuffer(_bytes(parts, 4 * count), dtype="<u4") + 0.5) / 2**32
+
+
 def normals(count: int, *parts: str | int) -> NDArray[np.float64]:
     """Standard normal values, by Box-Muller: numpy does not promise to keep its own generators' streams."""
-    uniform = (np.frombuffer(_bytes(parts, 8 * count), dtype="<u4").reshape(2, count) + 0.5) / 2**32
+    uniform = uniforms(2 * count, *parts).reshape(2, count)
     values: NDArray[np.float64] = np.sqrt(-2 * np.log(uniform[0])) * np.cos(2 * np.pi * uniform[1])
     return values
 

@@ -9,21 +9,27 @@ from typing import Generic, Self, TypeVar
 
 import numpy as np
 
+from gridfork.branching_env.gym.batch import Mask
 from gridfork.branching_env.gym.wholesale import Venue, WholesaleEnv
 from gridfork.branching_env.powertac.game import Game
-from gridfork.branching_env.powertac.interventions import Drop
+from gridfork.branching_env.powertac.interventions import Drop, Intercept, Move
+from gridfork.branching_env.powertac.scenario import MANUAL
 from gridfork.branching_env.powertac.snapshot import Snapshot
 from gridfork.branching_env.wholesale import rules
-from gridfork.branching_env.wholesale.blotter import Blotter, Orders
+from gridfork.branching_env.wholesale.blotter import NO_LANES, NO_ORDERS, Blotter, Orders
 from gridfork.branching_env.wholesale.follower import Follower, Forecaster, as_moves
 from gridfork.branching_env.wholesale.rewards import Outcome
 from gridfork.branching_env.wholesale.task import Task
+from gridfork.spy_broker.gridfork_pb2 import Message
 
 State = TypeVar("State")
 Opener = Callable[[], AbstractContextManager[Game]]
 """Starts a game, or a branch, that an environment may play."""
 
-FOR_GOOD = 1_000_000
+BASELINE_SEATS = (MANUAL, "thesis")
+"""The policies in whose place the environment's own rule is the thesis's baseline."""
+
+_DROP_ORDERS: Move = Drop(messages=("order",))
 
 
 class Beginnings(Generic[State]):
@@ -52,14 +58,17 @@ def quiet_branch(snapshot: Snapshot, trial: int | None) -> Game:
 
 
 class Place:
-    """A broker's wholesale trading in a game, taken over. The broker's own program goes on with its tariffs."""
+    """A broker's wholesale trading in a game, taken over. The broker's own program goes on with its tariffs.
+
+    That program is also the rule for the lanes that the learner leaves alone.
+    """
 
     def __init__(self, game: Game, broker: str, follower: Follower) -> None:
         self.game, self._broker, self._follower = game, broker, follower
+        self._has_trader = game.scenario.brokers[broker].policy not in BASELINE_SEATS
 
     @classmethod
     def take(cls, game: Game, broker: str, forecaster: Forecaster | None) -> Self:
-        game.apply(broker, [Drop(messages=("order",), timeslots=FOR_GOOD)])
         follower = Follower(copy.deepcopy(forecaster))
         follower.read(game.observe(broker))
         return cls(game, broker, follower)
@@ -72,9 +81,15 @@ class Place:
     def last_timeslot(self) -> int:
         return self.game.last_timeslot
 
-    def trade(self, orders: Orders) -> Outcome:
+    def trade(self, orders: Orders, where: Mask | None) -> Outcome:
         before = self.blotter
-        self.game.apply(self._broker, as_moves(before, orders))
+        if where is None or not self._has_trader:
+            orders, silence = rules.or_baseline(before, orders, where), [_DROP_ORDERS]
+        else:
+            orders = rules.chosen(where, orders, NO_ORDERS)
+            keep = functools.partial(_unless, frozenset(before.deliveries[where].tolist()))
+            silence = [Intercept(messages=("order",), function=keep)] if where.any() else []
+        self.game.apply(self._broker, [*silence, *as_moves(before, orders)])
         self.game.run(1)
         settlement = self._follower.read(self.game.observe(self._broker))
         assert settlement
@@ -85,6 +100,10 @@ class Place:
 
     def close(self) -> None:
         self.game.close()
+
+
+def _unless(deliveries: frozenset[int], message: Message) -> Message | None:
+    return None if message.order.timeslot in deliveries else message
 
 
 def _thaw(snapshot: Snapshot, broker: str, follower: Follower, trial: int | None) -> Place:
@@ -102,12 +121,12 @@ class LiveWholesaleEnv(WholesaleEnv):
     def __init__(
         self, task: Task, openers: Sequence[Opener], broker: str, timeslots: range, forecaster: Forecaster | None
     ) -> None:
-        """The baseline trades for the broker until the first of `timeslots`."""
+        """Its own rule trades until the first of `timeslots`."""
 
         def prepare(game: Game) -> Callable[[int | None], Venue]:
             place = Place.take(game, broker, forecaster)
             while game.timeslot < timeslots.start:
-                place.trade(rules.baseline(place.blotter))
+                place.trade(NO_ORDERS, NO_LANES)
             return place.freeze()
 
         super().__init__(task, Beginnings(openers, prepare), timeslots)

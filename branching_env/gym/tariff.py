@@ -13,12 +13,13 @@ from numpy.typing import ArrayLike, NDArray
 from gridfork.branching_env import retail
 from gridfork.branching_env.core.validation import named
 from gridfork.branching_env.gym.batch import BatchEnv, Mask, Step
-from gridfork.branching_env.gym.live import FOR_GOOD, Beginnings, Opener, quiet_branch
+from gridfork.branching_env.gym.live import Beginnings, Opener, quiet_branch
 from gridfork.branching_env.gym.spaces import Observations, checked, unbounded
 from gridfork.branching_env.powertac.game import Game
 from gridfork.branching_env.powertac.interventions import Drop
 from gridfork.branching_env.powertac.moves import FAMILIES
 from gridfork.branching_env.powertac.observation import Observation
+from gridfork.branching_env.powertac.scenario import MAX_TIMESLOTS
 
 PRICES = (0.06, 0.08, 0.10, 0.12, 0.14, 0.16, 0.18, 0.20, 0.25, 0.30)
 
@@ -88,7 +89,9 @@ class TariffEnv(BatchEnv[Game]):
         def prepare(game: Game) -> Callable[[int | None], Game]:
             game.run_to(start)
             for broker in brokers:
-                game.apply(broker, [Drop(messages=("tariff_spec", "tariff_rev", "tariff_exp"), timeslots=FOR_GOOD)])
+                game.apply(
+                    broker, [Drop(messages=("tariff_spec", "tariff_rev", "tariff_exp"), timeslots=MAX_TIMESLOTS)]
+                )
             return functools.partial(quiet_branch, game.snapshot())
 
         self._begin = Beginnings(openers, prepare)

@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from gridfork.branching_env.gym.batch import BatchEnv, Mask, Step
 from gridfork.branching_env.gym.spaces import Observations
-from gridfork.branching_env.wholesale import rules
-from gridfork.branching_env.wholesale.blotter import LANES, Blotter, Orders
+from gridfork.branching_env.wholesale.blotter import LANES, NO_LANES, NO_ORDERS, Blotter, Orders
 from gridfork.branching_env.wholesale.rewards import Outcome
 from gridfork.branching_env.wholesale.task import Task
 
@@ -23,8 +22,8 @@ class Venue(Protocol):
     @property
     def last_timeslot(self) -> int: ...
 
-    def trade(self, orders: Orders) -> Outcome:
-        """Plays one timeslot."""
+    def trade(self, orders: Orders, where: Mask | None) -> Outcome:
+        """Plays one timeslot. The venue's own rule plays the lanes outside `where`."""
 
     def freeze(self) -> "Callable[[int | None], Venue]": ...
 
@@ -32,7 +31,7 @@ class Venue(Protocol):
 
 
 class WholesaleEnv(BatchEnv[Venue]):
-    """A step is a timeslot. Its own rule is the thesis's baseline."""
+    """A step is a timeslot."""
 
     def __init__(self, task: Task, begin: Callable[[np.random.Generator], Venue], timeslots: range) -> None:
         """`timeslots` covers those at which any of its games can stand."""
@@ -54,7 +53,7 @@ class WholesaleEnv(BatchEnv[Venue]):
 
     @property
     def possible_episodes(self) -> Sequence[str]:
-        return [f"delivery_{each}" for each in range(self._timeslots.start + 1, self._timeslots.stop + LANES)]
+        return [f"delivery_{each}" for each in range(self._timeslots.start + 1, self._timeslots.stop + LANES - 1)]
 
     @property
     def newest(self) -> int:
@@ -68,10 +67,10 @@ class WholesaleEnv(BatchEnv[Venue]):
 
     def _play(self, actions: NDArray[Any] | None, where: Mask | None) -> Step:
         blotter = self.blotter
-        orders = rules.baseline(blotter) if actions is None else self.task.actions.decode(blotter, actions)
-        if where is not None:
-            orders = rules.chosen(where, orders, rules.baseline(blotter))
-        outcome = self._state.trade(orders)
+        if actions is None:
+            outcome = self._state.trade(NO_ORDERS, NO_LANES)
+        else:
+            outcome = self._state.trade(self.task.actions.decode(blotter, actions), where)
         self._count(1)
         closed, terminated = outcome.settlement, blotter.leads == 1
         info = {**closed._asdict(), "cost": closed.cost}

@@ -39,6 +39,10 @@ class Orders(NamedTuple):
     """Per MWh: the most to pay, or the least to get. NaN makes a market order."""
 
 
+NO_ORDERS = Orders(np.broadcast_to(0.0, LANES), np.broadcast_to(np.nan, LANES))
+NO_LANES = np.broadcast_to(False, LANES)
+
+
 class News(NamedTuple):
     """What one timeslot brought. Its auctions were for the deliveries that were open before it."""
 

@@ -13,6 +13,7 @@ class Outcome(NamedTuple):
 
     before: Blotter
     orders: Orders
+    """Zero in a lane that a broker's own program played."""
     paid: Floats
     """By lane, for what this timeslot's auction filled."""
     settlement: Settlement

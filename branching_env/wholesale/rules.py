@@ -24,5 +24,9 @@ def scaled(blotter: Blotter, quantity: Floats, price: Floats) -> Orders:
     return Orders(blotter.need * quantity, np.maximum(blotter.last_price, 0) * price)
 
 
+def or_baseline(blotter: Blotter, orders: Orders, where: NDArray[np.bool_] | None) -> Orders:
+    return orders if where is None else chosen(where, orders, baseline(blotter))
+
+
 def chosen(where: NDArray[np.bool_], these: Orders, otherwise: Orders) -> Orders:
     return Orders(np.where(where, these.mwh, otherwise.mwh), np.where(where, these.limit, otherwise.limit))

@@ -11,6 +11,8 @@ from gridfork.branching_env.wholesale import inputs
 
 KEEN, IDLE = [0, 1], [-1, 0]
 """All the need at twice the last price, and nothing."""
+FUTURE = int(np.random.default_rng(1).integers(2**62))
+"""The trial that `reset(seed=1)` takes."""
 
 
 @pytest.fixture
@@ -82,9 +84,8 @@ def test_a_seat_sees_exactly_what_the_environment_showed(make, snapshot):
 
     env = make(api="batch", observation=lambda blotter: np.hstack([inputs.raw(blotter), inputs.compact(blotter)]))
     env.reset(seed=1)
-    trial = int(np.random.default_rng(1).integers(2**62))  # the future that this seed's reset takes
     shown = [env.observations] + [env.step(lanes([-0.5, 0.5])).observations for _ in range(5)]
-    with snapshot.branch(trial) as game:
+    with snapshot.branch(FUTURE) as game:
         game.apply("me", [gridfork.Handover(policy=gridfork.Thesis(env.task.trader(act), tariff=False))])
         game.run(6)
     assert np.array_equal(seen, shown)
@@ -101,6 +102,20 @@ def test_a_student_in_a_java_brokers_place_makes_its_only_orders(make):
     assert np.array_equal(env.blotter.held[still_open], held[still_open])
     assert not env.blotter.held[~still_open].any()
     assert steps[-1].info["used_mwh"] > 0
+
+
+def test_the_rule_in_a_java_brokers_place_is_that_broker(make, snapshot):
+    env = make(api="batch", broker="rival")
+    env.reset(seed=1)
+    with snapshot.branch(FUTURE) as untouched, env.branch() as teacher:
+        untouched.run(1)
+        teacher.step(None)
+        assert teacher.game.digest == untouched.digest
+        theirs = teacher.blotter.purchases[:, -1]
+    first = np.arange(24) == np.flatnonzero(theirs)[0]
+    env.step(lanes(IDLE), where=first)
+    assert theirs[~first].any()
+    assert np.array_equal(env.blotter.purchases[:, -1], np.where(first, 0, theirs))
 
 
 def test_a_cheaper_tariff_wins_customers_and_replaces_the_old_one(make):

@@ -1,0 +1,1 @@
+"""Markets that branch within the process, with no Java."""

@@ -1,0 +1,1 @@
+"""The thesis's offline market: recorded prices and use, which the trader cannot move."""
