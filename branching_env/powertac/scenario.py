@@ -14,7 +14,7 @@ from gridfork.branching_env.core.validation import Integer, Number, Record, pars
 from gridfork.errors import InputError
 from gridfork.sheet import MAX_BYTES, read_bytes, read_text
 from gridfork.spy_broker import properties
-from gridfork.spy_broker.launch import Entrant
+from gridfork.spy_broker.launch import Command, Entrant
 from gridfork.spy_broker.messages import DEFAULT_BROKER, FIRST_TIMESLOT, WHOLESALE_BROKERS
 
 MANUAL = "manual"
@@ -62,34 +62,48 @@ def _broker_name(name: str) -> str:
     return name
 
 
+BrokerName = Annotated[str, AfterValidator(_broker_name)]
+Word = Annotated[
+    str,
+    BeforeValidator(lambda word: str(word) if isinstance(word, Path) else word),
+    Field(max_length=100_000, pattern=r"^[^\x00]*$"),
+]
+
+
 class Broker(Record):
-    """Who plays: exactly one of `policy`, `builtin`, `jar` and `image`."""
+    """Who plays: exactly one of `policy`, `builtin`, `jar`, `image` and `command`."""
 
     policy: str | None = None
     """A seat: a built-in policy's name, "module:Class", or "manual" for moves only."""
     builtin: Literal["reference"] | None = None
     jar: Path | None = None
     image: Annotated[str, Field(pattern=r"^\w[\w./:@-]*$")] | None = None
+    command: Annotated[tuple[Word, ...], Field(min_length=1, max_length=1000)] | None = None
+    """A program in any language, which plays over gRPC."""
+    files: tuple[Path, ...] = ()
+    """The files and folders that a command needs, beside those that it names."""
     properties: Properties = Field(default_factory=dict)
     """For a Java broker's configuration file."""
     memory_mb: Annotated[Integer, Field(ge=64, le=1 << 20)] = 1024
-    """The largest heap of a jar or an image."""
+    """The largest heap of a jar or an image, or the memory of a command."""
     timeout_s: Annotated[Number, Field(gt=0)] = 60
-    """How long a Java broker may take to log in, or over one timeslot."""
+    """How long a program may take to log in, or over one timeslot."""
 
     @model_validator(mode="after")
     def _check_kind(self) -> Self:
-        if sum(each is not None for each in (self.policy, self.builtin, self.jar, self.image)) != 1:
-            raise ValueError("needs exactly one of policy, builtin, jar and image")
-        if self.policy is not None and self.properties:
+        if sum(each is not None for each in (self.policy, self.builtin, self.jar, self.image, self.command)) != 1:
+            raise ValueError("needs exactly one of policy, builtin, jar, image and command")
+        if (self.policy is not None or self.command) and self.properties:
             raise ValueError("has properties, which only a Java broker reads")
+        if self.files and not self.command:
+            raise ValueError("has files, which only a command is given")
         return self
 
 
 class Scenario(Record):
     seed: Annotated[Integer, Field(ge=0, lt=2**63)]
     timeslots: Annotated[Integer, Field(ge=2, le=MAX_TIMESLOTS)] = 1440
-    brokers: dict[Annotated[str, AfterValidator(_broker_name)], Broker] = Field(min_length=1, max_length=MAX_BROKERS)
+    brokers: dict[BrokerName, Broker] = Field(min_length=1, max_length=MAX_BROKERS)
     randomness: Literal["keyed", "stock"] = "keyed"
     weather: Path | None = None
     """Power TAC's weather XML, an hourly CSV table or an EPW file. By default it is generated from the seed."""
@@ -139,12 +153,19 @@ class Scenario(Record):
     @property
     def has_foreign_brokers(self) -> bool:
         """Whether some broker is a program that may not repeat."""
-        return any(each.jar or each.image for each in self.brokers.values())
+        return any(each.jar or each.image or each.command for each in self.brokers.values())
 
-    def entrants(self, jars: Mapping[str, Path]) -> list[Entrant]:
+    def entrants(self, jars: Mapping[str, Path], commands: Mapping[str, Command]) -> list[Entrant]:
         return [
             Entrant(
-                name, bool(each.builtin), jars.get(name), each.image, each.properties, each.memory_mb, each.timeout_s
+                name,
+                bool(each.builtin),
+                jars.get(name),
+                each.image,
+                each.properties,
+                each.memory_mb,
+                each.timeout_s,
+                commands.get(name),
             )
             for name, each in self.brokers.items()
         ]

@@ -11,7 +11,7 @@ from typing import Self
 
 from gridfork.branching_env.core.evaluate import check_broker
 from gridfork.branching_env.core.validation import parse, quoted
-from gridfork.branching_env.powertac import settings
+from gridfork.branching_env.powertac import bundle, settings
 from gridfork.branching_env.powertac.history import load_policy, save_code
 from gridfork.branching_env.powertac.observation import Policy
 from gridfork.branching_env.powertac.scenario import MANUAL, Scenario
@@ -55,6 +55,7 @@ class Stage:
         given = _forks(scenario, policies)
         _named_policies(scenario, loader, given)
         files = {_jar(scenario, name): _read_jar(scenario, name) for name, each in scenario.brokers.items() if each.jar}
+        files |= bundle.pack(scenario)
         if scenario.weather:
             files[_WEATHER] = scenario.read("weather", scenario.weather)
         if scenario.boot:
@@ -113,7 +114,7 @@ class Stage:
             for name, each in self.scenario.brokers.items()
             if each.jar
         }
-        return self.scenario.entrants(jars)
+        return self.scenario.entrants(jars, bundle.unpack(self.scenario, self.record))
 
     @functools.cached_property
     def stamp(self) -> str:
@@ -164,10 +165,10 @@ def _choose(wanted: str | Engine, scenario: Scenario) -> engines.Choice:
 
 
 def _forks(scenario: Scenario, policies: Mapping[str, Policy]) -> dict[str, Policy]:
-    for name, policy in policies.items():
+    for name in policies:
         check_broker("policies", name, list(scenario.brokers))
         if scenario.brokers[name].policy is None:
-            raise InputError(f"policies: {quoted(name)} is a Java broker; make it a seat, or use a Handover move")
+            raise InputError(f"policies: {quoted(name)} is a program; make it a seat, or use a Handover move")
     return {name: fork_policy(f"policies[{quoted(name)}]", policy) for name, policy in policies.items()}
 
 

@@ -71,7 +71,7 @@ def long_game() -> list[Figure]:
 
 def encodings() -> list[Figure]:
     """Two days of the server's messages, each encoded both ways inside the server, after three days to warm up."""
-    engine, entrants = engines.choose("auto").engine, common.scenario(_SEED).entrants({})
+    engine, entrants = engines.choose("auto").engine, common.scenario(_SEED).entrants({}, {})
     record = boot.record(engine, {}, None)
     sky = weather.Generated.at(messages.FIRST_TIMESLOT, boot.start_ms(record))
     turns = []
