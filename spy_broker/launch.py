@@ -168,7 +168,8 @@ def _broker(java: Runtime, seed: int, place: str, entrant: Entrant) -> Program:
 
 
 def _relay(java: Runtime, options: tuple[str, ...], place: str, entrant: Entrant, command: Command) -> Program:
-    main = ("-cp", str(java.agent), "org.gridfork.rpc.Relay")
+    # Netty would look for a network card to name the machine by, and complain in the broker's output.
+    main = ("-Dio.netty.machineId=00:00:00:00:00:01", "-cp", str(java.agent), "org.gridfork.rpc.Relay")
     env = {
         "PATH": COMMAND_PATH,
         "GRIDFORK_PROTO": str(java.folder / "proto"),
