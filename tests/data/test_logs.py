@@ -1,0 +1,171 @@
+"""Games that are a log's data alone, and the files that they export."""
+
+import csv
+import gzip
+import json
+import lzma
+import re
+from pathlib import Path
+
+import homes
+import pandas as pd
+import pytest
+
+import gridfork
+from gridfork.branching_env.data.logs import import_data
+from gridfork.branching_env.data.tables import TABLES
+from gridfork.branching_env.store import catalog
+from gridfork.errors import InputError, RecordError
+
+SHARED = Path(__file__).parents[3] / "shared" / "games"
+NAMES = ["=1+1", "<script>", "@x", "-2", "+3", 'a "b"; é']
+shared = pytest.mark.skipif(not SHARED.exists(), reason=f"{SHARED} is absent")
+
+
+def old_log(timeslots=(360, 361, 362), version="1.4.3"):
+    """A tiny game in the layout of 2017: no schema, no line for a timeslot's end, and no expiration in a tariff's."""
+    lines = [
+        *("Competition::0::new::tiny", f"Competition::0::withPomId::{version}"),
+        "Competition::0::withSimulationBaseTime::1255132800000",
+        "Competition::0::withBootstrapTimeslotCount::336",
+        *("CustomerInfo::5::new::=Homes::10", "Competition::0::addCustomer::5"),
+        *(f"Broker::{number}::new::{name}" for number, name in enumerate(["default broker", *NAMES], 11)),
+        *(f"Competition::0::addBroker::{name}" for name in NAMES),
+        "TariffTransaction::6::new::12::360::SIGNUP::200000001::5::10::0.0::0.0::false",
+        "Rate::200000002::-rr::200000001::-1::-1::-1::-1::0.0::true::-0.1::0.0::0::0.0::0.0",
+        "TariffSpecification::200000001::-rr::12::CONSUMPTION::3600000::2.0::-1.0::-0.5::null",
+        *("Tariff::200000001::new::200000001", "Tariff::200000001::setState::OFFERED"),
+    ]
+    for count, now in enumerate(timeslots, 1):
+        lines += [
+            f"TariffTransaction::7::new::12::{now}::CONSUME::200000001::5::10::-30.0::3.0::false",
+            f"CashPosition::8::new::12::{3.0 * count}::{now}",
+            f"msg.DistributionReport::9::new::{now}::30.0::0.0",
+            f"Order::200000003::-rr::12::{now + 2}::0.1::null",
+        ]
+    return "".join(f"1:org.powertac.common.{line}\n" for line in [*lines, "msg.SimEnd::null::new"])
+
+
+def imported(folder, text, boot=None):
+    (path := folder / "game.state").write_bytes(text if isinstance(text, bytes) else text.encode())
+    return gridfork.Game.open(import_data(path, boot))
+
+
+@pytest.fixture(scope="module")
+def tiny(tmp_path_factory):
+    return imported(tmp_path_factory.mktemp("tiny"), old_log())
+
+
+def test_an_old_log_gives_frames_and_observations(tiny):
+    data = tiny.data
+    assert (tiny.brokers[1:], tiny.timeslot, tiny.cash["=1+1"]) == (tuple(NAMES), 362, 9)
+    assert data.usage().to_numpy().tolist() == [[now, "=1+1", "=Homes", 10, 30] for now in (360, 361, 362)]
+    assert data.tariffs()[["price", "daily_fee", "signup_bonus"]].to_numpy().tolist() == [[0.1, 0.5, 2]]
+    assert data.boot_usage().empty and data.boot_prices().empty
+    seen = [(each.cash, [message.order.timeslot for message in sent]) for each, sent in data.observations("=1+1")]
+    assert seen == [(3, [362]), (6, [363]), (9, [])]
+
+
+def test_a_data_only_game_is_listed_but_cannot_be_played(tiny):
+    assert [each.data_only for each in catalog.list_games() if each.game == tiny.id] == [True]
+    for attempt in (tiny.snapshot, tiny.verify, lambda: tiny.run(1), lambda: tiny.at(361), lambda: tiny.observe("@x")):
+        with pytest.raises(InputError, match="was imported with --data-only"):
+            attempt()
+    done = homes.command("evaluate", tiny.id, "-", stdin='{"broker": "@x", "horizon": 1, "actions": {"a": []}}')
+    assert (done.returncode, done.stderr.count("\n")) == (2, 1) and "--data-only" in done.stderr
+
+
+def test_names_stay_text_in_csv_and_unchanged_elsewhere(tiny, tmp_path):
+    files = homes.answer("export", tiny.id, tmp_path, "--format", "csv")["files"]
+    assert files[str(tmp_path / "messages" / "order.csv")] == 2
+    assert not (tmp_path / "messages" / "trade.csv").exists()
+    cells = {cell for path in files for row in csv.reader(Path(path).read_text().splitlines()) for cell in row}
+    assert {"'=1+1", "<script>", "'@x", "'-2", "'+3", NAMES[-1], "'=Homes", "-30"} <= cells
+    assert not [cell for cell in cells if cell.startswith(("=", "@", "+"))]
+
+    tiny.data.export(tmp_path, "parquet", ["summary", "orders"])
+    tiny.data.export(tmp_path, "jsonl", ["summary", "orders"])
+    for name in ("summary", "orders"):
+        frame = tiny.data.frame(name)
+        pd.testing.assert_frame_equal(pd.read_parquet(tmp_path / f"{name}.parquet"), frame)
+        rows = [json.loads(line) for line in (tmp_path / f"{name}.jsonl").read_text().splitlines()]
+        assert rows == frame.astype(object).where(frame.notna(), None).to_dict("records")
+
+
+def test_export_replaces_no_file_unless_told_to(tiny, tmp_path):
+    (mine := tmp_path / "prices.csv").write_text("mine")
+    with pytest.raises(InputError, match=r"prices\.csv exists already"):
+        tiny.data.export(tmp_path, "csv")
+    with pytest.raises(InputError, match="folder: cannot write"):
+        tiny.data.export(mine, "csv")
+    assert (list(tmp_path.iterdir()), mine.read_text()) == ([mine], "mine")
+    assert tiny.data.between(361).export(tmp_path, "csv", "prices", overwrite=True) == {mine: 2}
+
+
+def test_cut_skipped_and_resaved_logs(tiny, tmp_path, caplog):
+    text = old_log()
+    resaved = imported(tmp_path, gzip.compress(text.replace("\n", "\r\n").encode("utf-8-sig")))
+    assert (resaved.digest, caplog.text) == (tiny.digest, "")
+    assert imported(tmp_path, text[: text.rindex("::30.0::0.0")]).timeslot == 361
+    assert "cut short" in caplog.text
+    skipping = imported(tmp_path, old_log([360, 363]))
+    assert list(skipping.data.summary().query("broker == '=1+1'").cash) == [3, 3, 3, 6]
+    assert "skipped timeslots 361 to 362" in caplog.text and "unexplained" not in caplog.text
+    imported(tmp_path, text.replace("::9.0::362", "::10.0::362"))
+    assert '1.00 of the final cash of "=1+1" unexplained' in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("", "is not a Power TAC state log"),
+        (old_log(version="1.3.3"), "the oldest that can be read is 1.4"),
+        (old_log([0, 1]), "is that of a bootstrap"),
+        (old_log([360, 50_000]), "timeslot 50000 follows 360"),
+        (old_log() * 2, "several games"),
+        (old_log().replace("::6.0::361", "::six::361"), "line in timeslot 361 that cannot be read"),
+        (old_log().replace("::6.0::361", "::NaN::361"), "not a number"),
+        (old_log().replace("::5::10::-30.0", "::77::10::-30.0"), "names customer 77"),
+        (old_log().replace("@x", "a/b"), "has brokers that a game cannot have"),
+    ],
+    ids=lambda value: value[-30:],
+)
+def test_a_bad_log_is_refused_and_leaves_nothing(tmp_path, monkeypatch, text, message):
+    monkeypatch.setenv("GRIDFORK_HOME", str(tmp_path / "home"))
+    with pytest.raises(InputError, match=f"^log: .*{message}"):
+        imported(tmp_path, text)
+    assert not list(tmp_path.glob("home/*/*"))
+
+
+def test_lost_messages_are_named_since_no_replay_can_bring_them_back(tmp_path):
+    game = imported(tmp_path, old_log())
+    next(homes.folder(game.id).glob("tape/*.db")).unlink()
+    with pytest.raises(RecordError, match="import its log again"):
+        game.data.prices()
+
+
+@shared
+def test_late_messages_leave_every_timeslots_cash_explained():
+    game = gridfork.Game.open(import_data(SHARED / "late.state.xz", SHARED / "boot.xml"))
+    data = game.data
+    assert game.cash == json.loads((SHARED / "balances.json").read_text())["late"]
+    running = data.ledger().groupby(["broker", "timeslot"]).amount.sum().groupby("broker").cumsum()
+    assert (running - data.summary().set_index(["broker", "timeslot"]).cash).abs().max() < 1e-6
+    assert len(data.boot_prices()) == len(data.boot_weather()) == data.boot_usage().timeslot.nunique() == 336
+    assert data.tariffs().revoked.count() == 2
+
+
+@shared
+def test_a_boot_record_of_another_game_is_refused(tmp_path):
+    with pytest.raises(InputError, match="boot: is not the record that this game started from"):
+        imported(tmp_path, old_log(), SHARED / "boot.xml")
+
+
+@shared
+def test_the_layout_of_2017_gives_the_same_frames(tmp_path):
+    text = lzma.decompress((SHARED / "bonus.state.xz").read_bytes()).decode()
+    old = re.sub(r".*TimeslotComplete.*\n", "", text.partition("schema.end\n")[2]).replace("Id::1.9.0", "Id::1.4.3")
+    old = re.sub(r"(TariffSpecification::\d+::-rr::\d+::\w+)::[^:]+", r"\1", old)
+    new, old = imported(tmp_path, text).data, imported(tmp_path, old).data
+    for name in TABLES:
+        pd.testing.assert_frame_equal(old.frame(name), new.frame(name))
