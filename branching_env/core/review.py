@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field
-from typing import Annotated, Generic, TypeVar
+from typing import Annotated, Any, Generic, TypeVar
 
 import numpy as np
 from pydantic import Field
@@ -26,6 +26,7 @@ Seek = Callable[[int], AbstractContextManager[Origin[Move]]]
 _SCREENING, _SHORTLISTING = 0.5, 0.15
 """Shares of the time. Confirming has the rest."""
 _SHORTLIST_TRIALS = 2
+_PROBE_TIMESLOTS = 12
 
 
 class Effort(Record):
@@ -110,16 +111,15 @@ def search(
     decisions: Sequence[Decision[Move]],
     effort: Effort,
     *,
-    timeslot_s: float = 0,
     screening: Progress | None = None,
     confirming: Progress | None = None,
     clock: Callable[[], float] = time.monotonic,
 ) -> Search[Move]:
     """Screens as many decisions as time allows, taking them in the order given, and confirms the leaders.
 
-    Screening seeks in one pass forward. `timeslot_s` guesses what a branch's timeslot costs, until that is measured.
+    Screening seeks in one pass forward, and makes another only if the first leaves it time.
     """
-    work = _Work(seek, broker, effort, timeslot_s, clock)
+    work = _Work(seek, broker, effort, clock)
     screened = work.screen(decisions, screening)
     shortlist = _leaders(screened, 2 * effort.top)
     sharper = work.sharpen(shortlist)
@@ -147,12 +147,9 @@ def _leaders(screened: Sequence[Screening[Move]], count: int) -> list[Screening[
 class _Work(Generic[Move]):
     """Plays the branches, and keeps the time."""
 
-    def __init__(
-        self, seek: Seek[Move], broker: str, effort: Effort, timeslot_s: float, clock: Callable[[], float]
-    ) -> None:
+    def __init__(self, seek: Seek[Move], broker: str, effort: Effort, clock: Callable[[], float]) -> None:
         self._seek, self._broker, self._effort, self._clock = seek, broker, effort, clock
         self._start = clock()
-        self._guess_s = timeslot_s
         self._playing_s = 0.0
         self._stops_s: list[float] = []
         self._timeslots = self.branches = 0
@@ -162,33 +159,37 @@ class _Work(Generic[Move]):
         return self._clock() - self._start
 
     def screen(self, decisions: Sequence[Decision[Move]], progress: Progress | None) -> list[Screening[Move]]:
-        """Plans anew after each decision, since the pace is known only by then."""
-        done: list[Screening[Move]] = []
-        waiting = list(decisions)
-        here = min((each.timeslot for each in decisions), default=0)
+        """Plans anew after each decision, as the pace becomes better known."""
+        if not decisions:
+            return []
+        done: dict[Decision[Move], Screening[Move]] = {}
+        here = first = min(each.timeslot for each in decisions)
         with ExitStack() as held:
-            while waiting:
-                first = waiting[0] is decisions[0]
-                # The walk there is played on one core, and is paid for by the first decision that needs it.
-                reach = itertools.accumulate((each.timeslot for each in waiting), max, initial=here)
-                costs = [
-                    each.horizon * (len(each.alternatives) + 1) + (end - start) * usable_cores()
-                    for each, (start, end) in zip(waiting, itertools.pairwise(reach), strict=True)
-                ]
-                if not (plan := waiting[: max(self._affordable(costs, _SCREENING), first)]):
-                    break
+            probe = Request[Any](broker=self._broker, horizon=_PROBE_TIMESLOTS, trials=1, actions={"pace": ()})
+            self._evaluate(held.enter_context(self._seek(here)), probe, None)
+            while True:
+                waiting = [each for each in decisions if each not in done]
+                plan = self._plan([each for each in waiting if each.timeslot >= here], here, decisions[0])
+                plan = plan or self._plan(waiting, first, decisions[0])
                 if progress:
                     progress(len(done), len(done) + len(plan))
+                if not plan:
+                    return list(done.values())
                 decision = min(plan, key=lambda each: each.timeslot)
                 here, start = decision.timeslot, self._clock()
                 with held.pop_all():  # the last stop stays until the next is reached, which starts from it
                     origin = held.enter_context(self._seek(here))
                 self._stops_s.append(self._clock() - start)
-                done.append(Screening(decision, self._look(origin, decision, list(decision.alternatives), 0, 1)))
-                waiting = [each for each in waiting if each is not decision and each.timeslot >= here]
-        if progress and done:
-            progress(len(done), len(done))
-        return done
+                done[decision] = Screening(decision, self._look(origin, decision, list(decision.alternatives), 0, 1))
+
+    def _plan(self, waiting: list[Decision[Move]], here: int, must: Decision[Move]) -> list[Decision[Move]]:
+        # The walk is played on one core, and is paid for by the first decision that needs it.
+        reach = itertools.accumulate((each.timeslot for each in waiting), max, initial=here)
+        costs = [
+            each.horizon * (len(each.alternatives) + 1) + (end - start) * usable_cores()
+            for each, (start, end) in zip(waiting, itertools.pairwise(reach), strict=True)
+        ]
+        return waiting[: max(self._affordable(costs, _SCREENING), must in waiting)]
 
     def sharpen(self, shortlist: Sequence[Screening[Move]]) -> list[Screening[Move]]:
         """More trials for the two leading alternatives of as many of these as time allows."""
@@ -226,9 +227,9 @@ class _Work(Generic[Move]):
 
     def _affordable(self, timeslots: Sequence[int], share: float) -> int:
         """How many of these pieces of work, from the first on, end within this share of the time."""
-        pace = self._playing_s / self._timeslots if self._timeslots else self._guess_s / usable_cores()
+        pace = self._playing_s / max(self._timeslots, 1)
         left = share * self._effort.seconds - self.elapsed
-        stop_s = min(self._stops_s[1:], default=0)  # the first stop also starts the game
+        stop_s = min(self._stops_s[1:], default=0)  # the first may be where the pace was measured
         return sum(total < left for total in itertools.accumulate(each * pace + stop_s for each in timeslots))
 
     def _look(

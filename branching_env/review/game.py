@@ -20,8 +20,6 @@ from gridfork.branching_env.review.trading import Trading
 if TYPE_CHECKING:
     import pandas as pd
 
-_TIMESLOT_S = 0.015
-
 
 @dataclass(frozen=True, repr=False)
 class Review(Search[Move]):
@@ -75,15 +73,7 @@ def review(game: Game, broker: str, effort: Effort, screening: Progress | None, 
             yield snapshot.unobserved
 
     engine = game.engine
-    found = search(
-        seek,
-        broker,
-        decisions(game, broker),
-        effort,
-        timeslot_s=_TIMESLOT_S,
-        screening=screening,
-        confirming=confirming,
-    )
+    found = search(seek, broker, decisions(game, broker), effort, screening=screening, confirming=confirming)
     cash = game.data.summary().pivot(index="timeslot", columns="broker", values="cash")[list(game.brokers)]
     return Review(
         **vars(found), game=game.id, broker=broker, engine=engine, effort=effort, cash=cash, caveats=_caveats(game)
@@ -106,11 +96,11 @@ def request_fields(finding: Finding[Move]) -> dict[str, Any]:
 
 
 def _queue(suspects: Iterable[Suspect]) -> Iterator[tuple[int, Decision[Move]]]:
-    """By stake, each with the timeslots that those before it take."""
+    """By stake, each with the timeslots that it and those before it take."""
     spent = 0
     for _, decision in sorted(suspects, key=lambda each: -each.stake):
-        yield spent, decision
         spent += decision.horizon * (len(decision.alternatives) + 1)
+        yield spent, decision
 
 
 def _caveats(game: Game) -> tuple[str, ...]:

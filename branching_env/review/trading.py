@@ -42,10 +42,10 @@ class Trading:
         values = self._fills.groupby("timeslot")["value"].sum().reindex(self._turns, fill_value=0.0)
         usual = values.rolling(4 * _DAY, center=True, min_periods=1).quantile(0.9, interpolation="lower")
         excess = (values - 2 * usual).nlargest(_MOST_UNUSUAL)
-        self._unusual: dict[Any, float] = excess[excess > 0].to_dict()
+        self._unusual: set[int] = set(excess.index[excess > 0])
 
     def unusual_orders(self) -> Iterator[Suspect]:
-        for timeslot, excess in self._unusual.items():
+        for timeslot in sorted(self._unusual):
             span = range(timeslot, timeslot + 1)
             fills = _within(self._fills, span)
             values = fills.groupby("delivery")["value"].sum()
@@ -62,7 +62,19 @@ class Trading:
                 first, last = min(deliveries), max(deliveries)
                 when = f"at {first}" if first == last else f"from {first} to {last}"
                 did = f"At timeslot {timeslot} it {_traded(fills)}, for delivery {when}"
-                yield Suspect(excess, self._conduct.decision(span, 2 * _DAY, f"orders at {timeslot}", did, changes))
+                decision = self._conduct.decision(span, 2 * _DAY, f"orders at {timeslot}", did, changes)
+                yield Suspect(self._waste(fills), decision)
+
+    def _waste(self, fills: "pd.DataFrame") -> float:
+        """A rough cost of these trades: their price beside the usual one, and the part that was not needed."""
+        surplus = self._hours.set_index("timeslot")["imbalance_kwh"] / 1000
+        waste = 0.0
+        for delivery, net, price in fills[["delivery", "net", "price"]].values:
+            side = np.sign(net)
+            others = side * self._fills["net"][self._fills["delivery"] == delivery]
+            unneeded = max(side * surplus.get(delivery, 0), 0) - others[others < 0].sum()
+            waste += max(net * (price - self._price), 0) + min(abs(net), unneeded) * self._price / 2
+        return waste
 
     def _instead(self, span: range, sent: Sequence[Order], deliveries: set[int]) -> dict[str, Change]:
         """Alternatives to the orders for these deliveries. The timeslot's other orders stay."""

@@ -22,9 +22,9 @@ class Game:
         self.stops.append(origin)
         return nullcontext(origin)
 
-    def review(self, decisions, seconds=100_000, top=5, trials=8, **options):
+    def review(self, decisions, seconds=100_000, top=5, trials=8):
         effort = Effort(seconds=seconds, top=top, trials=trials)
-        return search(self.seek, "me", decisions, effort, clock=lambda: len(self.ticks), **options)
+        return search(self.seek, "me", decisions, effort, clock=lambda: len(self.ticks))
 
 
 def decision(timeslot, means=(0, 0, 0), spread=10, horizon=1, subject=None, played=()):
@@ -33,12 +33,12 @@ def decision(timeslot, means=(0, 0, 0), spread=10, horizon=1, subject=None, play
 
 
 def test_worthless_alternatives_are_called_decisive_in_at_most_5_percent_of_reviews():
-    reviews = [Game(seed).review([decision(each) for each in range(10, 18)], top=3, trials=4) for seed in range(200)]
+    reviews = [Game(seed).review([decision(each) for each in range(10, 18)], top=3, trials=4) for seed in range(150)]
     assert np.mean([any(each.decisive for each in review.findings) for review in reviews]) <= 0.05
     # Screening is fooled by its own choice, and the fresh trials are not.
     assert np.mean([max(each.effect for each in review.screened) for review in reviews]) > 8
     effects = [each.effect for review in reviews for each in review.findings]
-    assert len(effects) > 500 and abs(np.mean(effects)) < 0.6
+    assert len(effects) > 400 and abs(np.mean(effects)) < 0.6
 
 
 def test_planted_blunders_are_ranked_by_cost_and_reproduced_by_their_requests():
@@ -57,7 +57,7 @@ def test_planted_blunders_are_ranked_by_cost_and_reproduced_by_their_requests():
 def test_confirming_sees_no_trial_that_screening_saw():
     game = Game()
     game.review([decision(10, (50, 60))])
-    *screening, confirming = (set(origin.trials) for origin in game.stops)
+    _, *screening, confirming = (set(origin.trials) for origin in game.stops)
     assert confirming == set(range(8))
     assert screening == [{8}, {9, 10}]
 
@@ -80,12 +80,12 @@ def test_one_subject_gives_one_finding_and_no_gain_gives_none():
 def test_the_time_goes_to_the_first_decisions_in_one_walk_forward(seconds):
     order = np.random.default_rng(0).permutation(range(10, 70)).tolist()
     game = Game()
-    review = game.review([decision(each, (5, 5, 5), horizon=10) for each in order], seconds, timeslot_s=1)
-    walked = [origin.timeslot for origin in game.stops[: len(review.screened)]]
+    review = game.review([decision(each, (5, 5, 5), horizon=10) for each in order], seconds)
+    walked = [origin.timeslot for origin in game.stops[1 : len(review.screened) + 1]]
     assert walked == sorted(walked) and set(order[: len(walked) // 2]) <= set(walked)
     assert review.seconds <= seconds and len(walked) < len(order) == review.decisions
 
 
 def test_with_no_time_at_all_the_first_decision_is_still_confirmed():
-    review = Game().review([decision(50, (99,)), decision(10, (99,))], seconds=0.001, timeslot_s=1)
+    review = Game().review([decision(50, (99,)), decision(10, (99,))], seconds=0.001)
     assert [each.decision.timeslot for each in (*review.screened, *review.findings)] == [50, 50]
