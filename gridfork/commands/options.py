@@ -6,6 +6,8 @@ from typing import Annotated
 import typer
 
 DEFAULT_PORT = 8000
+DEFAULT_WARM = 4
+DEFAULT_QUEUE = 64
 
 
 class Engine(StrEnum):
