@@ -12,5 +12,6 @@ def require() -> None:
         raise SetupError(
             "training needs TensorFlow, which is the learn extra: in Gridfork's checkout, run pip install '.[learn]'"
         )
-    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "2")
+    os.environ.setdefault("TF_CPP_MIN_LOG_LEVEL", "3")
+    os.environ.setdefault("CUDA_VISIBLE_DEVICES", "-1")  # These networks are too small for a GPU to pay.
     os.environ.setdefault("TF_ENABLE_ONEDNN_OPTS", "0")  # Its sums depend on the CPU, and it says so on stderr.

@@ -1,11 +1,15 @@
 """Policies by the names that a scenario gives them."""
 
+import os
 import pkgutil
 import sys
 from importlib.machinery import PathFinder
 from importlib.util import find_spec
 from pathlib import Path
 
+from gridfork.agents import saved
+from gridfork.agents.learned import Learned
+from gridfork.agents.learning import actor
 from gridfork.agents.simple import Simple
 from gridfork.agents.thesis import Random, Thesis
 from gridfork.branching_env.core.validation import quoted, suggestion
@@ -17,9 +21,14 @@ BUILT_IN: dict[str, type[Policy]] = {"simple": Simple, "thesis": Thesis, "random
 
 
 def load(name: str, folder: Path) -> Policy:
-    """A built-in policy, or "module:Class" from `folder` or the installed packages."""
+    """A built-in policy, a saved one's path, or "module:Class". Paths and modules are looked for in `folder`."""
     if name in BUILT_IN:
         return BUILT_IN[name]()
+    path = folder / os.path.expanduser(name)  # noqa: PTH111  (pathlib's raises for an unknown user)
+    if name.endswith(saved.SUFFIX) or "/" in name:  # Never a bare word, which a request could give.
+        return Learned(path)
+    if os.path.isfile(path / actor.FILE):  # noqa: PTH113  (pathlib's raises for a name that is too long)
+        raise InputError(f"{quoted(name)} is unknown; for a training run's folder, write {quoted(f'./{name}')}")
     if ":" not in name:
         raise InputError(f"{quoted(name)} is unknown; {suggestion(name, [*BUILT_IN, MANUAL])}")
     if str(folder) not in sys.path:

@@ -123,6 +123,13 @@ def huber(errors: Any) -> Any:
     return inner * (tf.abs(errors) - 0.5 * inner)
 
 
+_LOSSES: dict[str, Callable[[Any, Any], Any]] = {
+    "mae": lambda outputs, targets: tf.abs(outputs - targets),
+    "mse": lambda outputs, targets: tf.square(outputs - targets),
+    "huber": lambda outputs, targets: huber(outputs - targets),
+}
+
+
 def fit(
     model: Model,
     inputs: ArrayLike,
@@ -132,15 +139,19 @@ def fit(
     epochs: int,
     batch: int = 256,
     rate: float = 1e-3,
-    loss: Literal["mae", "mse", "huber"] = "mse",
+    loss: Literal["mae", "mse", "huber"] | Callable[[Any, Any], Any] = "mse",
     weights: ArrayLike = 1.0,
     progress: Progress | None = None,
 ) -> Model:
-    """Supervised learning, at a rate that falls to 0. `weights` broadcast over the targets, and scale their losses."""
-    x, y = np.asarray(inputs, np.float32), np.asarray(targets, np.float32)
+    """Supervised learning, at a rate that falls to 0.
+
+    `loss` is a name, or a function of outputs and targets. `weights` broadcast over the targets, and scale the losses.
+    """
+    x, y = np.asarray(inputs, np.float32), np.asarray(targets)
+    y = y.astype(np.float32) if isinstance(loss, str) or y.dtype.kind == "f" else y
     w = np.broadcast_to(np.asarray(weights, np.float32), y.shape)
-    net, measure = Trainable(model, int(rng.integers(2**31))), {"mae": tf.abs, "mse": tf.square, "huber": huber}[loss]
-    step = Descent(lambda x, y, w: tf.reduce_mean(w * measure(net(x, training=True) - y)), net.variables, rate)
+    net, measure = Trainable(model, int(rng.integers(2**31))), _LOSSES[loss] if isinstance(loss, str) else loss
+    step = Descent(lambda x, y, w: tf.reduce_mean(w * measure(net(x, training=True), y)), net.variables, rate)
     batch = min(batch, len(x))
     batches = len(x) // batch
     for epoch in range(epochs):

@@ -93,7 +93,7 @@ class Place:
         self.game.run(1)
         settlement = self._follower.read(self.game.observe(self._broker))
         assert settlement
-        return Outcome(before, orders, self._follower.paid, settlement)
+        return Outcome(before, orders, self._follower.paid, settlement, self.blotter)
 
     def freeze(self) -> Callable[[int | None], Venue]:
         return functools.partial(_thaw, self.game.snapshot(), self._broker, copy.deepcopy(self._follower))

@@ -8,7 +8,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from gridfork.branching_env.wholesale import rules
+from gridfork.branching_env.wholesale import relative, rules
 from gridfork.branching_env.wholesale.blotter import Blotter, Orders
 
 _LEVELS = 11
@@ -40,6 +40,10 @@ def _bandit(blotter: Blotter, actions: NDArray[Any]) -> Orders:
     return rules.chosen(actions == 1, rules.baseline(blotter), rules.at_random(blotter))
 
 
+def _grid(blotter: Blotter, actions: NDArray[Any]) -> Orders:
+    return relative.decode(blotter, relative.from_grid(actions))
+
+
 ACTIONS = {
     "continuous": Actions(spaces.Box(-1, 1, (2,)), _continuous),
     # One number and not a pair, since DQN takes nothing else.
@@ -48,4 +52,6 @@ ACTIONS = {
         spaces.Box(np.array([-_MOST_MWH, 0], np.float32), np.array([_MOST_MWH, _MOST_PRICE], np.float32)), _direct
     ),
     "bandit": Actions(spaces.Discrete(2), _bandit),
+    "relative": Actions(spaces.Box(-1, 1, (2,)), relative.decode),
+    "grid": Actions(spaces.Discrete(len(relative.LEVELS) ** 2), _grid),
 }

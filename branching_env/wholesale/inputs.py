@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from gridfork.branching_env.wholesale import relative
 from gridfork.branching_env.wholesale.blotter import LANES, Blotter, Floats
 
 Inputs = Callable[[Blotter], Floats]
@@ -45,7 +46,13 @@ def compact(blotter: Blotter) -> Floats:
     ).T
 
 
-INPUTS: dict[str, Inputs] = {"raw": raw, "normalised": normalised, "compact": compact}
+INPUTS: dict[str, Inputs] = {
+    "raw": raw,
+    "normalised": normalised,
+    "compact": compact,
+    "relative": relative.observe,
+    "history": relative.history,
+}
 
 
 def _joined(forecasts: Floats, prices: Floats, purchases: Floats) -> Floats:

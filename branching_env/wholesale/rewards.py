@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from gridfork.branching_env.wholesale import relative
 from gridfork.branching_env.wholesale.blotter import LANES, LEAST_MWH, Blotter, Floats, Orders, Settlement
 
 
@@ -17,6 +18,7 @@ class Outcome(NamedTuple):
     paid: Floats
     """By lane, for what this timeslot's auction filled."""
     settlement: Settlement
+    after: Blotter
 
     def at_close(self, reward: float, others: Floats | None = None) -> Floats:
         """Adds a reward for the lane whose delivery closed to those of all lanes."""
@@ -31,6 +33,17 @@ Reward = Callable[[Outcome], Floats]
 
 def cost(outcome: Outcome) -> Floats:
     return outcome.at_close(-outcome.settlement.balancing, -outcome.paid)
+
+
+def saving(outcome: Outcome) -> Floats:
+    """Against the price of a day earlier. Over an episode it differs from `cost` only by what no action changes.
+
+    A fill counts at once for what it is worth, so a learner need not wait for the close to see that buying was right.
+    """
+    before, closed = outcome.before, outcome.settlement
+    worth = relative.day_before(before)
+    held = np.where(before.leads == 1, closed.used_mwh, outcome.after.held)
+    return cost(outcome) + worth * (held - before.held)
 
 
 def relative_price(outcome: Outcome) -> Floats:
@@ -64,7 +77,7 @@ def market_price(outcome: Outcome) -> Floats:
 
 
 REWARDS: dict[str, Reward] = {
-    each.__name__: each for each in (cost, relative_price, prediction, combined, balancing, final, market_price)
+    each.__name__: each for each in (cost, saving, relative_price, prediction, combined, balancing, final, market_price)
 }
 
 

@@ -72,7 +72,7 @@ class Floor:
         forecast = self._forecast(row, noise)
         news = News(volume, price, filled, used, imbalance, 0 - imbalance * rate, past_prices, forecast, before.key)
         self.blotter, settlement, paid = before.after(news)
-        return Outcome(before, layers[0], paid, settlement), fills
+        return Outcome(before, layers[0], paid, settlement, self.blotter), fills
 
     def branch(self, trial: int | None) -> Self:
         twin, blotter = copy.copy(self), self.blotter

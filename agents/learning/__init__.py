@@ -1,0 +1,1 @@
+"""Reinforcement learning on any market that has a batched, branching environment."""
