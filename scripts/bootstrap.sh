@@ -5,17 +5,23 @@ cd "$(dirname "${BASH_SOURCE[0]}")/.."
 UV_VERSION=0.14.0
 LOCK=${LOCK:-requirements-dev.lock}
 
+can_install() { ((EUID == 0)) && command -v apt-get >/dev/null; }
+
+apt_install() {
+    apt-get -qq update || true # the sources that did answer may be enough
+    DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends "$@" >/dev/null
+}
+
 # Makes `uv` work: the machine's own, or else a private copy in .uv.
 provide_uv() {
     uv --version &>/dev/null && return
     if ! .uv/bin/uv --version &>/dev/null; then
         if ! python3 -c 'import ensurepip' &>/dev/null; then
-            if ((EUID != 0)) || ! command -v apt-get >/dev/null; then
+            if ! can_install; then
                 echo "Gridfork needs uv, or Python with venv. On Debian: sudo apt-get install python3-venv" >&2
                 exit 1
             fi
-            apt-get -qq update || true # the sources that did answer may be enough
-            DEBIAN_FRONTEND=noninteractive apt-get -qq install --no-install-recommends python3-venv >/dev/null
+            apt_install python3-venv
         fi
         python3 -m venv --clear .uv
         echo '*' >.uv/.gitignore

@@ -13,7 +13,7 @@ Trace = dict[str, Any]
 # Okabe and Ito's set, which colour-blind readers can tell apart, with a darker yellow and a violet for its black.
 COLOURS = ("#0072b2", "#d55e00", "#009e73", "#cc79a7", "#e69f00", "#56b4e9", "#6f4e9c", "#8c7a1e")
 INK, GREY, GRID = "#1f2933", "#7b8794", "#e9ecf0"
-AXIS = {"gridcolor": GRID, "zerolinecolor": GREY, "automargin": True, "exponentformat": "SI"}
+AXIS = {"gridcolor": GRID, "zerolinecolor": GREY, "automargin": True, "exponentformat": "SI", "ticklabelstandoff": 5}
 LAYOUT = {
     "template": {"layout": {}},  # or a notebook would add plotly's own look, and the page would not
     "font": {"family": "system-ui, sans-serif", "size": 13, "color": INK},
@@ -69,13 +69,17 @@ def fan(result: "Result") -> Figure:
         "hovermode": "closest",
         "bargap": 0.3,
         "legend": {"orientation": "h", "x": 0, "y": 1.02, "yanchor": "bottom", "traceorder": "normal"},
-        "xaxis": AXIS | {"title": {"text": "Timeslot", "standoff": 6}, "tickformat": "d", "zeroline": False},
-        "yaxis": AXIS | {"title": {"text": f"Effect so far{some}"}, "domain": [0.44, 1], "zeroline": False},
+        "xaxis": AXIS | {"title": _title("Timeslot"), "tickformat": "d", "zeroline": False},
+        "yaxis": AXIS | {"title": _title(f"Effect so far{some}"), "domain": [0.44, 1], "zeroline": False},
         "xaxis2": AXIS | {"anchor": "y2", "type": "category", "showgrid": False},
-        "yaxis2": AXIS | {"title": {"text": "By account"}, "domain": [0, 0.3], "anchor": "x2"},
+        "yaxis2": AXIS | {"title": _title("By account"), "domain": [0, 0.3], "anchor": "x2"},
     }
     layout["xaxis"] |= {"dtick": 1} if result.horizon < 8 else {}  # no ticks between timeslots
     return {"data": traces, "layout": layout}
+
+
+def _title(words: str) -> dict[str, Any]:
+    return {"text": words, "standoff": 8, "font": {"size": 13}}
 
 
 def _accounts(actions: Sequence["ActionOutcome"]) -> list[str]:

@@ -37,7 +37,13 @@ def by_command_line(game: str, asked: dict[str, Any]) -> object:
 
 @contextmanager
 def by_rest() -> Iterator[Ask]:
-    """Starts a service of its own."""
+    with serving() as call:
+        yield lambda game, asked: call(f"games/{game}/evaluations", asked)
+
+
+@contextmanager
+def serving() -> Iterator[Callable[..., object]]:
+    """Starts a service of its own. Gives a function that gets a path under /v1, or posts a body to it."""
     with subprocess.Popen(
         _command("serve", "--port", "0", "--json"), stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
     ) as service:
@@ -46,11 +52,11 @@ def by_rest() -> Iterator[Ask]:
             url = json.loads(service.stdout.readline())["url"]
             direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
 
-            def ask(game: str, asked: dict[str, Any]) -> object:
-                with direct.open(f"{url}/v1/games/{game}/evaluations", json.dumps(asked).encode()) as reply:
+            def call(path: str, body: dict[str, Any] | None = None) -> object:
+                with direct.open(f"{url}/v1/{path}", json.dumps(body).encode() if body else None) as reply:
                     return reply.read()
 
-            yield ask
+            yield call
         finally:
             service.terminate()
 
