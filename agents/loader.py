@@ -8,6 +8,7 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from gridfork.agents import saved
+from gridfork.agents.forecasting.policy import Forecasting
 from gridfork.agents.learned import Learned
 from gridfork.agents.learning import actor
 from gridfork.agents.simple import Simple
@@ -17,7 +18,7 @@ from gridfork.branching_env.powertac.observation import Policy
 from gridfork.branching_env.powertac.scenario import MANUAL
 from gridfork.errors import InputError
 
-BUILT_IN: dict[str, type[Policy]] = {"simple": Simple, "thesis": Thesis, "random": Random}
+BUILT_IN: dict[str, type[Policy]] = {"simple": Simple, "thesis": Thesis, "random": Random, "forecasting": Forecasting}
 
 
 def load(name: str, folder: Path) -> Policy:

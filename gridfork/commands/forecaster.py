@@ -23,7 +23,7 @@ def train(
     recorded: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[GAME]...", help="Recorded or imported games to learn from. Without any, it plays some."
+            metavar="GAME", help="Recorded or imported games to learn from. Without any, it plays some."
         ),
     ] = None,
     model: Annotated[
