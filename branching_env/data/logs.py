@@ -68,6 +68,8 @@ def import_data(path: str | Path, boot: str | Path | None = None, progress: Prog
         except BaseException:
             record.delete()
             raise
+    if transcript.unreadable:
+        _log.warning("Lines from brokers that are malformed, and left out: %d", transcript.unreadable)
     if log.truncated:
         _log.warning("The log is cut short: the game is imported up to its last whole timeslot, %d", last)
     return record.game

@@ -39,7 +39,7 @@ def table(kind: str) -> Table:
     outward = "to" if kind == "broker_accept" or (named and kind not in _BROADCAST) else "all"
 
     def rows(reader: Reader) -> Rows:
-        for now, sent, received in reader.both():
+        for now, sent, received in reader.both(kind):
             for direction, lists in ((outward, sent), ("from", received)):
                 if bodies := list(getattr(lists, kind)):
                     count = len(bodies)

@@ -52,25 +52,30 @@ class Reader:
             brokers = {name: Standing(*each[:4], each[4:]) for name, each in fields["brokers"].items()}  # type: ignore[call-arg]
             yield Summary(timeslot, fields["delivered"][0], fields["delivered"][1], brokers)
 
-    def sent(self, first: int | None = None, last: int | None = None) -> Iterator[tuple[int, Any]]:
-        """Each timeslot, and the server's messages in it, as a list of bodies under each type's name."""
-        for page in self.source.pages(first or self.first, last or self.last):
-            yield page.timeslot, _sorted_turn().FromString(traffic.unpack(page)).sent
+    def sent(self, kind: str, first: int | None = None) -> Iterator[tuple[int, Any]]:
+        """Each timeslot, and the bodies of one type that the server sent in it."""
+        for page in self.source.pages(first or self.first, self.last):
+            yield page.timeslot, getattr(_sorted_turn(kind).FromString(traffic.unpack(page)).sent, kind)
 
-    def both(self, first: int | None = None) -> Iterator[tuple[int, Any, Any]]:
-        """As `sent`, and also the brokers' answers, which stand on the next timeslot's page."""
+    def opened_with(self, kind: str) -> Any:
+        """The bodies of one type in the game's first timeslot."""
+        return next(Reader(self.source, FIRST_TIMESLOT, FIRST_TIMESLOT).sent(kind))[1]
+
+    def both(self, *kinds: str, first: int | None = None) -> Iterator[tuple[int, Any, Any]]:
+        """Each timeslot, what the server sent, and the answers on the next page, as lists under each type's name."""
         sent, timeslot = None, 0
         for page in self.source.pages(first or self.first, self._next):
-            turn = _sorted_turn().FromString(traffic.unpack(page))
+            turn = _sorted_turn(*kinds).FromString(traffic.unpack(page))
             if sent is not None:
                 yield timeslot, sent, turn.answers
             sent, timeslot = turn.sent, page.timeslot
         if timeslot == self.last:
-            yield timeslot, sent, _sorted_turn()().answers
+            yield timeslot, sent, _sorted_turn(*kinds)().answers
 
     def types(self) -> set[str]:
         """Those of which there is a message."""
-        return {field.name for _, *both in self.both() for lists in both for field, _ in lists.ListFields()}
+        timeslots = self.both(*messages.TYPES)
+        return {field.name for _, *both in timeslots for lists in both for field, _ in lists.ListFields()}
 
     def observations(self, broker: str) -> Iterator[tuple[Observation, tuple[pb.Message, ...]]]:
         opening, history = self.opening, self.source.history
@@ -98,18 +103,17 @@ class Reader:
 
 
 @functools.cache
-def _sorted_turn() -> Any:
-    """A class that parses a Turn's bytes with its messages sorted by type.
+def _sorted_turn(*kinds: str) -> Any:
+    """A class that parses a Turn's bytes with the messages of these types sorted, and the others skipped.
 
     Protobuf merges the repeats of a singular field, and so joins their lists. That sorts in C, where a loop in Python
     would take longer than all else that most tables need.
     """
     field = descriptor_pb2.FieldDescriptorProto
-    file = descriptor_pb2.FileDescriptorProto(
-        name="gridfork_sorted.proto", package="gridfork", dependency=[pb.DESCRIPTOR.name], syntax="proto3"
-    )
+    package = f"gridfork.sorted_{'_'.join(kinds)}"
+    file = descriptor_pb2.FileDescriptorProto(name=package, package=package, dependency=[pb.DESCRIPTOR.name])
     lists, whole = file.message_type.add(name="SortedMessages"), file.message_type.add(name="SortedTurn")
-    for name in messages.TYPES:
+    for name in kinds:
         each = pb.Message.DESCRIPTOR.fields_by_name[name]
         assert each.message_type
         lists.field.add(name=name, number=each.number, label=field.LABEL_REPEATED, type_name=each.message_type.name)

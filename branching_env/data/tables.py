@@ -67,15 +67,15 @@ def prices(reader: Reader) -> Rows:
 
 @_table("timeslot delivery lead price mwh")
 def trades(reader: Reader) -> Rows:
-    for now, sent in reader.sent():
-        for each in sent.trade:
+    for now, cleared in reader.sent("trade"):
+        for each in cleared:
             yield now, each.timeslot, each.timeslot - now, each.execution_price, each.execution_mwh
 
 
 @_table("timeslot delivery side price mwh")
 def order_books(reader: Reader) -> Rows:
-    for now, sent in reader.sent():
-        for book in sent.orderbook:
+    for now, books in reader.sent("orderbook"):
+        for book in books:
             delivery = book.timeslot
             for side, sign, entries in (("bid", 1, book.bids), ("ask", -1, book.asks)):
                 for each in entries:
@@ -84,7 +84,7 @@ def order_books(reader: Reader) -> Rows:
 
 @_table("timeslot broker id delivery side mwh limit")
 def orders(reader: Reader) -> Rows:
-    for now, _, received in reader.both():
+    for now, _, received in reader.both("order"):
         for each in received.order:
             side, sign = _side(each.mwh)
             yield now, each.broker, each.id, each.timeslot, side, sign * each.mwh, _limit(each, sign)
@@ -92,8 +92,8 @@ def orders(reader: Reader) -> Rows:
 
 @_table("timeslot broker delivery side mwh price")
 def fills(reader: Reader) -> Rows:
-    for now, sent in reader.sent():
-        for each in sent.market_tx:
+    for now, transactions in reader.sent("market_tx"):
+        for each in transactions:
             side, sign = _side(each.mwh)
             yield now, each.broker, each.timeslot, side, sign * each.mwh, 0 - sign * each.price
 
@@ -103,7 +103,7 @@ def tariffs(reader: Reader) -> Rows:
     """Those on offer at some time in the reader's timeslots."""
     posted: dict[int, int] = {}
     published, revoked = {}, dict[int, int]()
-    for now, sent, received in reader.both(FIRST_TIMESLOT):
+    for now, sent, received in reader.both("tariff_spec", "tariff_rev", first=FIRST_TIMESLOT):
         for spec in sent.tariff_spec:
             published[spec.id] = terms.offer(spec), now
         for each in sent.tariff_rev:
@@ -120,9 +120,9 @@ def tariffs(reader: Reader) -> Rows:
 def usage(reader: Reader) -> Rows:
     names, rows = list(reader.opening.customers), reader.opening.rows
     served = {broker: [0] * len(names) for broker in reader.brokers}
-    for now, sent in reader.sent(FIRST_TIMESLOT):
+    for now, transactions in reader.sent("tariff_tx", FIRST_TIMESLOT):
         used, users = {broker: [0.0] * len(names) for broker in served}, None
-        for each in sent.tariff_tx:
+        for each in transactions:
             purpose = each.tx_type
             if purpose in views.USE:
                 # Customers use power before they change tariffs, except when they take their first.
@@ -144,8 +144,7 @@ def customers(reader: Reader) -> Rows:
 
 @_table("timeslot customer kwh")
 def boot_usage(reader: Reader) -> Rows:
-    [(_, sent)] = reader.sent(FIRST_TIMESLOT, FIRST_TIMESLOT)
-    if sent.customer_bootstrap_data:
+    if reader.opened_with("customer_bootstrap_data"):
         history = reader.opening.history_kwh.T
         for timeslot, use in enumerate(history.tolist(), FIRST_TIMESLOT - len(history)):
             for name, kwh in zip(reader.opening.customers, use, strict=True):
@@ -154,8 +153,7 @@ def boot_usage(reader: Reader) -> Rows:
 
 @_table("timeslot price mwh")
 def boot_prices(reader: Reader) -> Rows:
-    [(_, sent)] = reader.sent(FIRST_TIMESLOT, FIRST_TIMESLOT)
-    for market in sent.market_bootstrap_data[:1]:
+    for market in reader.opened_with("market_bootstrap_data"):
         bought = zip(market.market_price, market.mwh, strict=True)
         for timeslot, (price, mwh) in enumerate(bought, FIRST_TIMESLOT - len(market.mwh)):
             yield timeslot, abs(price) if mwh else None, mwh
@@ -163,20 +161,20 @@ def boot_prices(reader: Reader) -> Rows:
 
 @_table(f"timeslot hour weekday {_SKY}")
 def weather(reader: Reader) -> Rows:
-    for now, sent in reader.sent():
-        yield from _reports(reader, [each for each in sent.weather_report if each.current_timeslot == now])
+    for now, reports in reader.sent("weather_report"):
+        yield from _reports(reader, [each for each in reports if each.current_timeslot == now])
 
 
 @_table(f"timeslot hour weekday {_SKY}")
 def boot_weather(reader: Reader) -> Rows:
-    [(_, sent)] = reader.sent(FIRST_TIMESLOT, FIRST_TIMESLOT)
-    return _reports(reader, [each for each in sent.weather_report if each.current_timeslot < FIRST_TIMESLOT])
+    reports = reader.opened_with("weather_report")
+    return _reports(reader, [each for each in reports if each.current_timeslot < FIRST_TIMESLOT])
 
 
 @_table(f"timeslot lead {_SKY}")
 def forecasts(reader: Reader) -> Rows:
-    for now, sent in reader.sent():
-        for forecast in sent.weather_forecast:
+    for now, sent in reader.sent("weather_forecast"):
+        for forecast in sent:
             for each in forecast.predictions:
                 yield now, each.forecast_time, *_sky(each)
 

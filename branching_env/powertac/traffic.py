@@ -73,7 +73,7 @@ def unpack(page: Page) -> bytes:
     try:
         data: bytes = pyarrow.decompress(page.messages, page.size, _CODEC, asbytes=True)
     except (OSError, ValueError) as error:
-        raise RecordError(f"the tape's page of timeslot {page.timeslot} is damaged: {error}") from None
+        raise RecordError(f"the game's tape folder is damaged at timeslot {page.timeslot}: delete it") from error
     return data
 
 

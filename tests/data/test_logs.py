@@ -111,6 +111,8 @@ def test_cut_skipped_and_resaved_logs(tiny, tmp_path, caplog):
     skipping = imported(tmp_path, old_log([360, 363]))
     assert list(skipping.data.summary().query("broker == '=1+1'").cash) == [3, 3, 3, 6]
     assert "skipped timeslots 361 to 362" in caplog.text and "unexplained" not in caplog.text
+    assert len(imported(tmp_path, text.replace("::363::0.1::", "::363::lots::")).data.orders()) == 1
+    assert "malformed, and left out: 1" in caplog.text
     imported(tmp_path, text.replace("::9.0::362", "::10.0::362"))
     assert '1.00 of the final cash of "=1+1" unexplained' in caplog.text
 
