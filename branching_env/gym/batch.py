@@ -141,8 +141,12 @@ class BatchEnv(ABC, Generic[State]):
         """The environment's own rule plays the lanes outside the mask `where`, and all of them without `actions`."""
         self._check_running()
         given = None if actions is None else checked(self.action_space, actions, self.lanes)
-        self._frozen = None
-        return self._play(given, self._mask(where))
+        mask, self._frozen = self._mask(where), None
+        try:
+            return self._play(given, mask)
+        except BaseException:  # half a step may have been played, so only a reset can go on
+            self._drop()
+            raise
 
     def branch(self, trial: int | None = None) -> Self:
         """A copy on the same future, or on fresh future number `trial`. One freeze serves all until the next step."""
@@ -211,7 +215,7 @@ class BatchEnv(ABC, Generic[State]):
     def _state(self) -> State:
         if self._current is None:
             self._check_open()
-            raise InputError("the environment has not begun: call reset() first")
+            raise InputError("the environment has no game, or its last step failed: call reset()")
         return self._current
 
     @_state.setter

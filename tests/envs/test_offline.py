@@ -9,6 +9,7 @@ from pettingzoo.test import parallel_api_test
 
 import gridfork
 from gridfork import Buy, InputError, Orders, Sell
+from gridfork.branching_env.wholesale import rules
 
 SLOTS = range(360, 460)
 FIRST = 384
@@ -286,3 +287,22 @@ def test_misuse_is_refused_and_changes_nothing(make):
     env.close()
     with pytest.raises(InputError, match="closed"):
         env.step(0)
+
+
+def test_a_failed_step_leaves_no_half_played_game(make):
+    env = make(reward=lambda outcome: 1 / 0)
+    with pytest.raises(ZeroDivisionError):
+        env.step(None)
+    with pytest.raises(InputError, match="call reset"):
+        env.step(None)
+    env.reset(seed=0)
+    assert env.blotter.timeslot == FIRST
+
+
+def test_the_baseline_bids_ten_times_its_reference_and_asks_a_tenth(make):
+    env = make()
+    env.step(lanes([12, 1000]))
+    orders, last, new = rules.baseline(env.blotter), env.blotter.last_price, env.newest
+    assert (orders.mwh[new], orders.limit[new]) == pytest.approx((10, 10 * mean_price(FIRST + 1)))
+    assert np.delete(orders.mwh, new) == pytest.approx(-2)
+    assert np.delete(orders.limit, new) == pytest.approx(np.delete(last, new))

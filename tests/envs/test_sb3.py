@@ -11,7 +11,8 @@ import sys, gridfork
 from stable_baselines3 import DQN
 from stable_baselines3.common.env_checker import check_env
 
-env = gridfork.make_env("offline", games=sys.argv[1], broker="me", actions="bandit", observation="compact", reward="prediction")
+task = {"actions": "bandit", "observation": "compact", "reward": "prediction"}
+env = gridfork.make_env("offline", games=sys.argv[1], broker="me", **task)
 check_env(env)
 model = DQN("MlpPolicy", env, gamma=0, learning_rate=0.01, seed=0).learn(800)
 observation, _ = env.reset(seed=1)
