@@ -30,7 +30,7 @@ from gridfork.branching_env.review.game import Review, review
 from gridfork.branching_env.wholesale.blotter import Blotter, Orders
 from gridfork.comparing import compare
 from gridfork.envs import make_env
-from gridfork.errors import BrokerError, GridforkError, InputError
+from gridfork.errors import BrokerError, GridforkError, InputError, MismatchError
 from gridfork.spy_broker.gridfork_pb2 import Message
 
 __all__ = [
@@ -51,6 +51,7 @@ __all__ = [
     "InputError",
     "Intercept",
     "Message",
+    "MismatchError",
     "Move",
     "Observation",
     "Orders",

@@ -8,7 +8,7 @@ from types import FrameType
 import typer
 
 from gridfork import terminal
-from gridfork.commands import compare, export, games, machine, play, review, serve, train
+from gridfork.commands import compare, export, games, importing, machine, play, review, serve, train
 from gridfork.errors import BrokerError, GridforkError, InputError
 
 _FRAMES = 3
@@ -25,6 +25,7 @@ app.command()(machine.setup)
 app.command()(machine.doctor)
 app.command()(play.demo)
 app.command()(play.play)
+app.command("import")(importing.import_log)
 app.command()(play.evaluate)
 app.command()(review.review)
 app.command()(compare.compare)

@@ -50,3 +50,14 @@ class LoginError(BrokerError, InputError):
 
 class RecordError(GridforkError):
     """A record cannot be read, or a rerun departs from it."""
+
+
+class MismatchError(RecordError):
+    """A replay departs from its log at `timeslot`. `game` is the id of the game that holds the timeslots before."""
+
+    def __init__(self, problem: str, game: str, timeslot: int) -> None:
+        super().__init__(problem, game, timeslot)
+        self.game, self.timeslot = game, timeslot
+
+    def __str__(self) -> str:
+        return str(self.args[0])

@@ -22,7 +22,7 @@ def print_result(result: Result) -> None:
     print_table(list(shown), zip(*shown.values(), strict=True), right=numbers)
     say(verdict(result), "bold")
     say(baseline(result))
-    for line in refusals(result):
+    for line in (*refusals(result), *result.notes):
         say(line, "yellow")
 
 

@@ -16,6 +16,7 @@ class BootData(NamedTuple):
     start_ms: int
     customers: set[str]
     messages: list[pb.Message]
+    content: bytes
 
 
 def read(path: Path) -> BootData:
@@ -56,7 +57,7 @@ def read(path: Path) -> BootData:
         raise file.error(f"is a damaged boot record: {error}") from None
     messages = [*(pb.Message(customer_bootstrap_data=each) for each in usage), pb.Message(market_bootstrap_data=market)]
     messages += [pb.Message(weather_report=each) for each in weather]
-    return BootData(start_ms, {each.customer_name for each in usage}, messages)
+    return BootData(start_ms, {each.customer_name for each in usage}, messages, content)
 
 
 def _numbers(parent: etree._Element, name: str) -> list[float]:

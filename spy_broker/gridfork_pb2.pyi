@@ -41,7 +41,7 @@ class Empty(_message.Message):
     def __init__(self) -> None: ...
 
 class Step(_message.Message):
-    __slots__ = ("mail", "weather", "future", "types", "wholesale", "intercept", "asleep", "probe")
+    __slots__ = ("mail", "weather", "future", "types", "wholesale", "intercept", "asleep", "probe", "arrivals", "lotteries", "study")
     MAIL_FIELD_NUMBER: _ClassVar[int]
     WEATHER_FIELD_NUMBER: _ClassVar[int]
     FUTURE_FIELD_NUMBER: _ClassVar[int]
@@ -50,6 +50,9 @@ class Step(_message.Message):
     INTERCEPT_FIELD_NUMBER: _ClassVar[int]
     ASLEEP_FIELD_NUMBER: _ClassVar[int]
     PROBE_FIELD_NUMBER: _ClassVar[int]
+    ARRIVALS_FIELD_NUMBER: _ClassVar[int]
+    LOTTERIES_FIELD_NUMBER: _ClassVar[int]
+    STUDY_FIELD_NUMBER: _ClassVar[int]
     mail: _containers.RepeatedCompositeFieldContainer[Mail]
     weather: _containers.RepeatedCompositeFieldContainer[Message]
     future: int
@@ -58,7 +61,10 @@ class Step(_message.Message):
     intercept: _containers.RepeatedScalarFieldContainer[str]
     asleep: _containers.RepeatedScalarFieldContainer[str]
     probe: Probe
-    def __init__(self, mail: _Optional[_Iterable[_Union[Mail, _Mapping]]] = ..., weather: _Optional[_Iterable[_Union[Message, _Mapping]]] = ..., future: _Optional[int] = ..., types: _Optional[_Iterable[str]] = ..., wholesale: _Optional[bool] = ..., intercept: _Optional[_Iterable[str]] = ..., asleep: _Optional[_Iterable[str]] = ..., probe: _Optional[_Union[Probe, _Mapping]] = ...) -> None: ...
+    arrivals: _containers.RepeatedCompositeFieldContainer[Arrival]
+    lotteries: _containers.RepeatedCompositeFieldContainer[Lottery]
+    study: Study
+    def __init__(self, mail: _Optional[_Iterable[_Union[Mail, _Mapping]]] = ..., weather: _Optional[_Iterable[_Union[Message, _Mapping]]] = ..., future: _Optional[int] = ..., types: _Optional[_Iterable[str]] = ..., wholesale: _Optional[bool] = ..., intercept: _Optional[_Iterable[str]] = ..., asleep: _Optional[_Iterable[str]] = ..., probe: _Optional[_Union[Probe, _Mapping]] = ..., arrivals: _Optional[_Iterable[_Union[Arrival, _Mapping]]] = ..., lotteries: _Optional[_Iterable[_Union[Lottery, _Mapping]]] = ..., study: _Optional[_Union[Study, _Mapping]] = ...) -> None: ...
 
 class Mail(_message.Message):
     __slots__ = ("broker", "messages", "replace")
@@ -69,6 +75,114 @@ class Mail(_message.Message):
     messages: _containers.RepeatedCompositeFieldContainer[Message]
     replace: bool
     def __init__(self, broker: _Optional[str] = ..., messages: _Optional[_Iterable[_Union[Message, _Mapping]]] = ..., replace: _Optional[bool] = ...) -> None: ...
+
+class Arrival(_message.Message):
+    __slots__ = ("message", "phase")
+    class Phase(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        CLOCK: _ClassVar[Arrival.Phase]
+        AUCTION: _ClassVar[Arrival.Phase]
+        CONTROL: _ClassVar[Arrival.Phase]
+        BALANCING: _ClassVar[Arrival.Phase]
+        TARIFFS: _ClassVar[Arrival.Phase]
+        ACCOUNTING: _ClassVar[Arrival.Phase]
+        END: _ClassVar[Arrival.Phase]
+    CLOCK: Arrival.Phase
+    AUCTION: Arrival.Phase
+    CONTROL: Arrival.Phase
+    BALANCING: Arrival.Phase
+    TARIFFS: Arrival.Phase
+    ACCOUNTING: Arrival.Phase
+    END: Arrival.Phase
+    MESSAGE_FIELD_NUMBER: _ClassVar[int]
+    PHASE_FIELD_NUMBER: _ClassVar[int]
+    message: Message
+    phase: Arrival.Phase
+    def __init__(self, message: _Optional[_Union[Message, _Mapping]] = ..., phase: _Optional[_Union[Arrival.Phase, str]] = ...) -> None: ...
+
+class Lottery(_message.Message):
+    __slots__ = ("timeslot", "group", "last")
+    TIMESLOT_FIELD_NUMBER: _ClassVar[int]
+    GROUP_FIELD_NUMBER: _ClassVar[int]
+    LAST_FIELD_NUMBER: _ClassVar[int]
+    timeslot: int
+    group: str
+    last: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, timeslot: _Optional[int] = ..., group: _Optional[str] = ..., last: _Optional[_Iterable[int]] = ...) -> None: ...
+
+class Study(_message.Message):
+    __slots__ = ("switches",)
+    class Switch(_message.Message):
+        __slots__ = ("customer", "tariff", "count")
+        CUSTOMER_FIELD_NUMBER: _ClassVar[int]
+        TARIFF_FIELD_NUMBER: _ClassVar[int]
+        COUNT_FIELD_NUMBER: _ClassVar[int]
+        customer: str
+        tariff: int
+        count: int
+        def __init__(self, customer: _Optional[str] = ..., tariff: _Optional[int] = ..., count: _Optional[int] = ...) -> None: ...
+    SWITCHES_FIELD_NUMBER: _ClassVar[int]
+    switches: _containers.RepeatedCompositeFieldContainer[Study.Switch]
+    def __init__(self, switches: _Optional[_Iterable[_Union[Study.Switch, _Mapping]]] = ...) -> None: ...
+
+class Findings(_message.Message):
+    __slots__ = ("lotteries", "rivals")
+    class Rival(_message.Message):
+        __slots__ = ("lotteries", "extra_changes")
+        LOTTERIES_FIELD_NUMBER: _ClassVar[int]
+        EXTRA_CHANGES_FIELD_NUMBER: _ClassVar[int]
+        lotteries: _containers.RepeatedCompositeFieldContainer[Lottery]
+        extra_changes: int
+        def __init__(self, lotteries: _Optional[_Iterable[_Union[Lottery, _Mapping]]] = ..., extra_changes: _Optional[int] = ...) -> None: ...
+    LOTTERIES_FIELD_NUMBER: _ClassVar[int]
+    RIVALS_FIELD_NUMBER: _ClassVar[int]
+    lotteries: _containers.RepeatedCompositeFieldContainer[Lottery]
+    rivals: _containers.RepeatedCompositeFieldContainer[Findings.Rival]
+    def __init__(self, lotteries: _Optional[_Iterable[_Union[Lottery, _Mapping]]] = ..., rivals: _Optional[_Iterable[_Union[Findings.Rival, _Mapping]]] = ...) -> None: ...
+
+class Script(_message.Message):
+    __slots__ = ("format", "seeds", "scenes", "truncated", "tariffs_first")
+    class Scene(_message.Message):
+        __slots__ = ("arrivals", "lotteries", "outlook", "demand")
+        class Demand(_message.Message):
+            __slots__ = ("mwh",)
+            MWH_FIELD_NUMBER: _ClassVar[int]
+            mwh: _containers.RepeatedScalarFieldContainer[float]
+            def __init__(self, mwh: _Optional[_Iterable[float]] = ...) -> None: ...
+        class DemandEntry(_message.Message):
+            __slots__ = ("key", "value")
+            KEY_FIELD_NUMBER: _ClassVar[int]
+            VALUE_FIELD_NUMBER: _ClassVar[int]
+            key: str
+            value: Script.Scene.Demand
+            def __init__(self, key: _Optional[str] = ..., value: _Optional[_Union[Script.Scene.Demand, _Mapping]] = ...) -> None: ...
+        ARRIVALS_FIELD_NUMBER: _ClassVar[int]
+        LOTTERIES_FIELD_NUMBER: _ClassVar[int]
+        OUTLOOK_FIELD_NUMBER: _ClassVar[int]
+        DEMAND_FIELD_NUMBER: _ClassVar[int]
+        arrivals: _containers.RepeatedCompositeFieldContainer[Arrival]
+        lotteries: _containers.RepeatedCompositeFieldContainer[Lottery]
+        outlook: _containers.RepeatedScalarFieldContainer[float]
+        demand: _containers.MessageMap[str, Script.Scene.Demand]
+        def __init__(self, arrivals: _Optional[_Iterable[_Union[Arrival, _Mapping]]] = ..., lotteries: _Optional[_Iterable[_Union[Lottery, _Mapping]]] = ..., outlook: _Optional[_Iterable[float]] = ..., demand: _Optional[_Mapping[str, Script.Scene.Demand]] = ...) -> None: ...
+    class SeedsEntry(_message.Message):
+        __slots__ = ("key", "value")
+        KEY_FIELD_NUMBER: _ClassVar[int]
+        VALUE_FIELD_NUMBER: _ClassVar[int]
+        key: str
+        value: int
+        def __init__(self, key: _Optional[str] = ..., value: _Optional[int] = ...) -> None: ...
+    FORMAT_FIELD_NUMBER: _ClassVar[int]
+    SEEDS_FIELD_NUMBER: _ClassVar[int]
+    SCENES_FIELD_NUMBER: _ClassVar[int]
+    TRUNCATED_FIELD_NUMBER: _ClassVar[int]
+    TARIFFS_FIRST_FIELD_NUMBER: _ClassVar[int]
+    format: int
+    seeds: _containers.ScalarMap[str, int]
+    scenes: _containers.RepeatedCompositeFieldContainer[Script.Scene]
+    truncated: bool
+    tariffs_first: bool
+    def __init__(self, format: _Optional[int] = ..., seeds: _Optional[_Mapping[str, int]] = ..., scenes: _Optional[_Iterable[_Union[Script.Scene, _Mapping]]] = ..., truncated: _Optional[bool] = ..., tariffs_first: _Optional[bool] = ...) -> None: ...
 
 class Probe(_message.Message):
     __slots__ = ("burn", "audit", "xml")
@@ -87,7 +201,7 @@ class Delivery(_message.Message):
     def __init__(self, mail: _Optional[_Iterable[_Union[Mail, _Mapping]]] = ...) -> None: ...
 
 class Turn(_message.Message):
-    __slots__ = ("timeslot", "digest", "sent", "answers", "fills", "offers", "unkeyed", "xml", "protobuf_ns", "xml_ns")
+    __slots__ = ("timeslot", "digest", "sent", "answers", "fills", "offers", "unkeyed", "xml", "protobuf_ns", "xml_ns", "findings")
     TIMESLOT_FIELD_NUMBER: _ClassVar[int]
     DIGEST_FIELD_NUMBER: _ClassVar[int]
     SENT_FIELD_NUMBER: _ClassVar[int]
@@ -98,6 +212,7 @@ class Turn(_message.Message):
     XML_FIELD_NUMBER: _ClassVar[int]
     PROTOBUF_NS_FIELD_NUMBER: _ClassVar[int]
     XML_NS_FIELD_NUMBER: _ClassVar[int]
+    FINDINGS_FIELD_NUMBER: _ClassVar[int]
     timeslot: int
     digest: str
     sent: _containers.RepeatedCompositeFieldContainer[Message]
@@ -108,7 +223,8 @@ class Turn(_message.Message):
     xml: _containers.RepeatedScalarFieldContainer[str]
     protobuf_ns: int
     xml_ns: int
-    def __init__(self, timeslot: _Optional[int] = ..., digest: _Optional[str] = ..., sent: _Optional[_Iterable[_Union[Message, _Mapping]]] = ..., answers: _Optional[_Iterable[_Union[Message, _Mapping]]] = ..., fills: _Optional[_Iterable[_Union[Fill, _Mapping]]] = ..., offers: _Optional[_Iterable[_Union[Message, _Mapping]]] = ..., unkeyed: _Optional[_Iterable[str]] = ..., xml: _Optional[_Iterable[str]] = ..., protobuf_ns: _Optional[int] = ..., xml_ns: _Optional[int] = ...) -> None: ...
+    findings: Findings
+    def __init__(self, timeslot: _Optional[int] = ..., digest: _Optional[str] = ..., sent: _Optional[_Iterable[_Union[Message, _Mapping]]] = ..., answers: _Optional[_Iterable[_Union[Message, _Mapping]]] = ..., fills: _Optional[_Iterable[_Union[Fill, _Mapping]]] = ..., offers: _Optional[_Iterable[_Union[Message, _Mapping]]] = ..., unkeyed: _Optional[_Iterable[str]] = ..., xml: _Optional[_Iterable[str]] = ..., protobuf_ns: _Optional[int] = ..., xml_ns: _Optional[int] = ..., findings: _Optional[_Union[Findings, _Mapping]] = ...) -> None: ...
 
 class Fill(_message.Message):
     __slots__ = ("order_id", "allowed_mwh", "filled_mwh")

@@ -84,6 +84,8 @@ class Result:
     """
     baseline: Outcome
     actions: Mapping[str, ActionOutcome]
+    notes: tuple[str, ...] = ()
+    """What limits the answer, such as brokers that could not react."""
 
     @property
     def ranking(self) -> list[str]:

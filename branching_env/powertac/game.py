@@ -89,6 +89,33 @@ class Game:
         opened._newcomers = dict(policies or {})
         return opened
 
+    @classmethod
+    def import_log(
+        cls,
+        log: str | Path,
+        boot: str | Path,
+        config: str | Path | None = None,
+        engine: str | Engine = "auto",
+        progress: Progress | None = None,
+    ) -> Self:
+        """Plays a stock server's state log again and records it. The game then stands at the log's last timeslot.
+
+        `config` is the properties file that the server was given. `progress` starts over with each pass. Where some
+        broker's cash departs from the log, MismatchError names the game that holds the timeslots before.
+        """
+        from gridfork.branching_env.powertac.replaying.importing import import_log
+
+        report = progress or (lambda done, total: None)
+        return import_log(
+            cls, Path(log), Path(boot), None if config is None else Path(config), engine, lambda _: report
+        )
+
+    @property
+    def truncated(self) -> bool:
+        """Whether it was played again from a log that lacks the game's end."""
+        script = self._stage.script
+        return script is not None and script.content.truncated
+
     @property
     def id(self) -> str:
         """The record's id. A branch has that of the game that it comes from."""

@@ -1,5 +1,6 @@
 """The messages that a broker can send, as a trader says them: every quantity and price is positive."""
 
+from collections.abc import Mapping
 from typing import Annotated, Literal, Self, get_args
 
 from pydantic import Field, model_validator
@@ -31,6 +32,9 @@ FAMILIES = {
     "interruptible_consumption": CURTAILABLE,
 }
 """The customers that can take a tariff of each general power. Any other is for its own kind alone."""
+
+_LEAST_MWH = 0.05
+_USUAL_PRICE = 45.0
 
 Timeslot = Annotated[Integer, Field(ge=0, le=1_000_000)]
 Money = Annotated[Number, Field(ge=-1e9, le=1e9)]
@@ -180,3 +184,15 @@ class BalancingOrder(TariffChange):
 
 Sending = Buy | Sell | Tariff | Revoke | Expire | RateUpdate | Control | BalancingOrder
 """The moves that send a message."""
+
+
+def orders_to_cover(short_mwh: Mapping[int, float], prices: Mapping[int, float], now: int) -> list[Buy | Sell]:
+    """Orders near each delivery's price so far, and at almost any price in its last round. A surplus is negative."""
+    orders: list[Buy | Sell] = []
+    for delivery, short in short_mwh.items():
+        price, last_chance = max(prices.get(delivery, _USUAL_PRICE), 0), delivery == now + 1
+        if short >= _LEAST_MWH:
+            orders.append(Buy(delivery=delivery, mwh=short, limit=None if last_chance else 1.2 * price))
+        elif short <= -_LEAST_MWH:
+            orders.append(Sell(delivery=delivery, mwh=-short, limit=(0.1 if last_chance else 0.8) * price))
+    return orders

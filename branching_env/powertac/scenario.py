@@ -18,6 +18,8 @@ from gridfork.spy_broker.launch import Command, Entrant
 from gridfork.spy_broker.messages import DEFAULT_BROKER, FIRST_TIMESLOT, WHOLESALE_BROKERS
 
 MANUAL = "manual"
+RECORDED = "recorded"
+"""The policy of an imported game's brokers, which no other scenario can name."""
 MAX_BROKERS = 19  # Power TAC's ids leave no room for more
 MAX_TIMESLOTS = 100_000
 MAX_FILE_BYTES = 1 << 20

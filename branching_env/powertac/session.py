@@ -21,7 +21,7 @@ from gridfork.branching_env.store.tape import Page
 from gridfork.errors import EngineError, RecordError, ServerError
 from gridfork.spy_broker import messages
 from gridfork.spy_broker.client import Spy
-from gridfork.spy_broker.gridfork_pb2 import Turn
+from gridfork.spy_broker.gridfork_pb2 import Step, Turn
 
 _GROUP, _STATE = "group", "state.pickle"
 
@@ -45,6 +45,9 @@ class Session:
         outlook, sky = stage.weather().next(turn.future_key(scenario, None))
         step = turn.new_step(scenario, None, messages.FIRST_TIMESLOT, outlook)
         step.types.extend(messages.TYPES)
+        if stage.script:
+            scene = stage.script.scene(messages.FIRST_TIMESLOT)
+            step.MergeFrom(Step(arrivals=scene.arrivals, lotteries=scene.lotteries))
         with ExitStack() as stack:
             plan = stage.plan()
             with _room("start the game"):
@@ -54,12 +57,14 @@ class Session:
             reply = spy.advance(step)
             letters = messages.read(reply.sent)
             state = State(scenario, Opening.read(letters), sky, policies)
+            early = messages.read(each.message for each in step.arrivals)
+            state.desk.follow(early, early)
             state.desk.settle(state.timeslot, letters, ())
             answers = turn.finish(scenario, state, letters, {}, reply)
             entry = Entry(state.timeslot, Inputs(), state.digest, state.cash, answers)
             _compare(stage, entry, recorded)
             stack.pop_all()
-        return cls(stage, spy, state, Traffic(reply)), entry
+        return cls(stage, spy, state, Traffic(reply, arrivals=step.arrivals)), entry
 
     @classmethod
     def restore(cls, stage: Stage, folder: Path, state: State) -> Self:
@@ -81,7 +86,7 @@ class Session:
         return cls(stage, spy, state)
 
     def play(self, inputs: Inputs, *, frugal: bool = False) -> Entry:
-        first = turn.Turn(self._stage.scenario, self.state, inputs, None, self._stage.load)
+        first = turn.Turn(self._stage.scenario, self.state, inputs, None, self._stage.load, self._stage.script)
         entry, self.traffic = first.play(self.spy, self.state.asked, frugal=frugal)
         return entry
 
@@ -94,7 +99,7 @@ class Session:
         for name, saved in recorded.policies.items():
             if not (stage.substituted and name in stage.given):
                 self.state.policies[name] = load_policy(name, saved)
-        again = turn.Turn(stage.scenario, self.state, recorded.inputs, recorded, stage.load)
+        again = turn.Turn(stage.scenario, self.state, recorded.inputs, recorded, stage.load, stage.script)
         entry, self.traffic = again.play(self.spy, asked, frugal=False)
         _compare(stage, entry, recorded)
         for name in asked.keys() - self._changed:

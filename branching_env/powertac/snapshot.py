@@ -6,16 +6,17 @@ import weakref
 from collections import deque
 from collections.abc import Sequence
 from contextlib import ExitStack, closing, suppress
+from dataclasses import replace
 from typing import TYPE_CHECKING, Any, Self
 
 from gridfork.branching_env.core import request as core
 from gridfork.branching_env.core.evaluate import Progress, evaluate
 from gridfork.branching_env.core.result import Result
-from gridfork.branching_env.core.validation import parse
+from gridfork.branching_env.core.validation import parse, quoted
 from gridfork.branching_env.powertac import checks, rebuild, session, turn
 from gridfork.branching_env.powertac.history import History, Inputs
 from gridfork.branching_env.powertac.interventions import Handover, Move
-from gridfork.branching_env.powertac.scenario import MANUAL
+from gridfork.branching_env.powertac.scenario import MANUAL, RECORDED
 from gridfork.branching_env.powertac.session import Session
 from gridfork.branching_env.powertac.stage import Stage
 from gridfork.branching_env.powertac.state import State
@@ -135,8 +136,20 @@ class Snapshot:
         if ray is not None:
             from gridfork.branching_env.powertac import shipping
 
-            return shipping.evaluate_on(ray, self, request, progress)
-        return evaluate(self.unobserved, request, progress=progress)
+            result = shipping.evaluate_on(ray, self, request, progress)
+        else:
+            result = evaluate(self.unobserved, request, progress=progress)
+        return replace(result, notes=self.notes)
+
+    @property
+    def notes(self) -> tuple[str, ...]:
+        """What to bear in mind about any answer from here."""
+        names = [quoted(name) for name, each in self._stage.scenario.brokers.items() if each.policy == RECORDED]
+        note = (
+            f"Recorded brokers ({', '.join(names)}) repeat their logged messages, and trade only the difference "
+            "between their customers' use and the record. Unless handed to a policy, they could not otherwise react."
+        )
+        return (note,) if names else ()
 
     def warm(self, count: int) -> None:
         """Restores branches ahead of need, until `count` wait. `branch` and `evaluate` take those first."""

@@ -11,10 +11,10 @@ from typing import Self
 
 from gridfork.branching_env.core.evaluate import check_broker
 from gridfork.branching_env.core.validation import parse, quoted
-from gridfork.branching_env.powertac import bundle, settings
+from gridfork.branching_env.powertac import bundle, recorded, settings
 from gridfork.branching_env.powertac.history import load_policy, save_code
 from gridfork.branching_env.powertac.observation import Policy
-from gridfork.branching_env.powertac.scenario import MANUAL, Scenario
+from gridfork.branching_env.powertac.scenario import MANUAL, RECORDED, Scenario
 from gridfork.branching_env.store import cache
 from gridfork.branching_env.store.record import Record
 from gridfork.errors import InputError, RecordError
@@ -121,11 +121,21 @@ class Stage:
         """Changes with anything that a stored snapshot depends on: the machine, the jars, and the pickled classes."""
         return hashlib.sha256(f"{self.engine.name} {self.engine.fingerprint()} {_code()}".encode()).hexdigest()[:12]
 
+    @functools.cached_property
+    def script(self) -> recorded.Script | None:
+        """An imported game's."""
+        if not any(each.policy == RECORDED for each in self.scenario.brokers.values()):
+            return None
+        return recorded.Script.read(self.record.game, self.record.file(recorded.FILE))
+
     def plan(self) -> Plan:
         scenario = self.scenario
-        return launch.game(scenario.seed, scenario.timeslots, self.entrants, scenario.server, self._boot())
+        plan = launch.game(scenario.seed, scenario.timeslots, self.entrants, scenario.server, self._boot())
+        return self.script.plan(plan) if self.script else plan
 
     def weather(self) -> weather.Weather:
+        if self.script:
+            return self.script.weather()
         start_ms = boot.start_ms(self._boot())
         if self.scenario.weather is None:
             return weather.Generated.at(FIRST_TIMESLOT, start_ms)
@@ -138,7 +148,8 @@ class Stage:
         for name, saved in self.record.header["policies"].items():
             if name not in found:
                 found[name] = load_policy(name, saved)
-        found |= _named_policies(self.scenario, self.loader, found)
+        if not self.script:
+            found |= _named_policies(self.scenario, self.loader, found)
         return {name: found[name] for name in self.scenario.brokers if name in found}
 
     def load(self, name: str) -> Policy:

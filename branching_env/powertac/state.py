@@ -11,7 +11,7 @@ from gridfork.branching_env.powertac.desk import Desk, Ticket
 from gridfork.branching_env.powertac.interventions import Handover, Move
 from gridfork.branching_env.powertac.observation import Observation, Policy
 from gridfork.branching_env.powertac.opening import Opening
-from gridfork.branching_env.powertac.scenario import Scenario
+from gridfork.branching_env.powertac.scenario import RECORDED, Scenario
 from gridfork.branching_env.powertac.valuation import Appraiser, Books
 from gridfork.spy_broker import messages
 from gridfork.spy_broker.gridfork_pb2 import Batch
@@ -59,9 +59,11 @@ class State:
         """Until which timeslot a broker sees the others' messages."""
         self.refusals: list[tuple[Ticket, Refusal]] = []
         """Of the last timeslot."""
+        self.difference_mwh: dict[tuple[str, int], float] = {}
+        """What recorded brokers have bought for the difference from the record, by broker and open delivery."""
         self.answers = self._mail = Mailbag(())
         self._appraiser = Appraiser(opening, scenario.server, scenario.last_timeslot)
-        self._seats = [name for name, broker in scenario.brokers.items() if broker.policy]
+        self._seats = [name for name, broker in scenario.brokers.items() if broker.policy not in (None, RECORDED)]
         self._edited: dict[str, Mailbag] = {}
         self._misled: dict[str, tuple[views.Public, views.Ledger]] = {}
         """The beliefs of brokers whose mail was ever changed."""

@@ -29,6 +29,8 @@ class Traffic:
     """What the Step added to them, or sent in their place."""
     edited: Mapping[str, Sequence[Letter]] = field(default_factory=dict)
     """What some brokers got in place of their mail."""
+    arrivals: Sequence[pb.Arrival] = ()
+    """What recorded brokers sent."""
 
     @property
     def received(self) -> list[pb.Message]:
@@ -36,6 +38,8 @@ class Traffic:
         by_broker: dict[str, list[pb.Message]] = {}
         for letter in self.held:
             by_broker.setdefault(letter.broker, []).append(letter.message)
+        for arrival in self.arrivals:
+            by_broker.setdefault(arrival.message.broker, []).append(arrival.message)
         for each in self.mail:
             by_broker[each.broker] = [*(() if each.replace else by_broker.get(each.broker, ())), *each.messages]
         return [message for each in by_broker.values() for message in each]

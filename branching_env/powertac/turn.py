@@ -9,6 +9,7 @@ from gridfork.branching_env.powertac.desk import Ticket
 from gridfork.branching_env.powertac.history import Entry, Inputs, Lost
 from gridfork.branching_env.powertac.interventions import MOVES, Handover, Intercept, Move, Reveal, Rule
 from gridfork.branching_env.powertac.observation import Policy
+from gridfork.branching_env.powertac.recorded import Cast, Script
 from gridfork.branching_env.powertac.scenario import MANUAL, Scenario
 from gridfork.branching_env.powertac.state import Mailbag, State
 from gridfork.branching_env.powertac.traffic import Traffic
@@ -69,10 +70,17 @@ class Turn:
     """Plays the next timeslot. With `recorded`, policies and functions give what they gave then."""
 
     def __init__(
-        self, scenario: Scenario, state: State, inputs: Inputs, recorded: Entry | None, load: Callable[[str], Policy]
+        self,
+        scenario: Scenario,
+        state: State,
+        inputs: Inputs,
+        recorded: Entry | None,
+        load: Callable[[str], Policy],
+        script: Script | None,
     ) -> None:
         self._scenario, self._state, self._inputs, self._recorded, self._load = scenario, state, inputs, recorded, load
         self._now = state.timeslot
+        self._cast = script and Cast(script, state)
         self._key = future_key(scenario, inputs.trial)
         self._seats: dict[str, tuple[Move, ...]] = {}
         self._edits: list[bytes] = []
@@ -97,6 +105,8 @@ class Turn:
         step = new_step(self._scenario, self._inputs.trial, now + 1, outlook)
         for broker in state.ledgers:
             step.mail.extend(self._mail(broker, by_policies, given))
+        if self._cast:
+            self._cast.fill(step, actual=self._inputs.trial is None)
         step.asleep.extend(state.asleep)
         step.intercept.extend(each for each in state.ledgers if state.censor.watches("to", each, now))
         step.types.extend(views.TYPES if frugal and not step.intercept and not self._is_read() else messages.TYPES)
@@ -104,8 +114,10 @@ class Turn:
         reply = spy.advance(step)
         letters = messages.read(reply.sent)
         state.refusals = state.desk.settle(now, letters, reply.fills)
+        if self._cast:
+            self._cast.settle(reply.fills)
         edited: dict[str, list[Letter]] = {}
-        traffic = Traffic(reply, state.answers.letters, step.mail, edited)
+        traffic = Traffic(reply, state.answers.letters, step.mail, edited, step.arrivals)
         if step.intercept:
             for broker in step.intercept:
                 mail = Mailbag(letters).of(broker)
@@ -158,10 +170,14 @@ class Turn:
         """A broker's own messages, as the rules leave them, and then those of the moves made for it."""
         state = self._state
         seated, held = broker in self._seats or broker in state.asleep, state.answers.of(broker)
-        own = kept = self._send(broker, by_policies) if seated else held
+        cast = None if seated or broker == messages.DEFAULT_BROKER else self._cast
+        own = kept = self._send(broker, by_policies) if seated else cast.letters(broker) if cast else held
         if state.censor.watches("from", broker, self._now):
             kept = state.censor.edit("from", broker, self._now, own, self._call)
         state.desk.follow(own, kept)
+        if cast:
+            cast.post(kept)
+            kept = []
         # The server holds a program's answers already, and needs to hear only of a change.
         answers, added = ([], kept) if seated else (kept, [])
         mail = [] if answers == held else [_bundle(broker, answers)]

@@ -107,9 +107,18 @@ public final class LockStep {
     }
     Draws.begin(clock.timeslot() + 1, step.hasFuture() ? step.getFuture() : null);
     Draws.burn(step.getProbe().getBurn());
-    places.forEach(this::apply);
+    step.getArrivalsList().forEach(this::expect);
+    Lotteries.draw(step.getLotteriesList());
+    if (step.hasStudy()) {
+      Study.begin(clock.timeslot() + 1, step);
+    }
+    // Recorded messages follow the default broker's, and precede the moves that may build on them.
+    apply(places.get(0));
+    Arrivals.reach(Proto.Arrival.Phase.CLOCK);
+    places.stream().skip(1).forEach(this::apply);
     step.getWeatherList().forEach(this::fileWeather);
     clock.tick();
+    Arrivals.reach(Proto.Arrival.Phase.END);
     if (clock.over()) {
       proxy.broadcastMessage(new SimEnd());
     }
@@ -181,6 +190,13 @@ public final class LockStep {
     return letter;
   }
 
+  private void expect(Proto.Arrival arrival) {
+    String sender = arrival.getMessage().getBroker();
+    Place place = places.stream().filter(each -> each.name.equals(sender)).findAny().orElseThrow();
+    Arrivals.expect(
+        arrival.getPhase(), () -> router.route(inject(place, arrival.getMessage(), true).message));
+  }
+
   private void fileWeather(Proto.Message message) {
     Object weather = read(message);
     if (weather instanceof WeatherReport report) {
@@ -207,6 +223,9 @@ public final class LockStep {
     }
     Post.OFFERS.forEach(letter -> turn.bytes(Proto.Turn.OFFERS_FIELD_NUMBER, letter.bytes()));
     Post.OFFERS.clear();
+    if (step.hasStudy()) {
+      turn.bytes(Proto.Turn.FINDINGS_FIELD_NUMBER, Study.findings().toByteArray());
+    }
     Fills.take().forEach(fill -> turn.bytes(Proto.Turn.FILLS_FIELD_NUMBER, fill.toByteArray()));
   }
 

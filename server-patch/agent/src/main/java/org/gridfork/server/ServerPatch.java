@@ -8,7 +8,9 @@ import static org.gridfork.patch.Edits.instantiate;
 import static org.gridfork.patch.Edits.redirect;
 import static org.gridfork.patch.Edits.replace;
 
+import java.io.File;
 import java.util.List;
+import java.util.Map;
 import org.gridfork.patch.Patcher;
 import org.gridfork.patch.QuietLogs;
 
@@ -31,6 +33,9 @@ public final class ServerPatch {
     keyedStreams();
     keyedDecisions();
     hotPaths();
+    if (Streams.LOGGED.exists()) {
+      imported();
+    }
   }
 
   private static void lockStep() {
@@ -141,6 +146,32 @@ public final class ServerPatch {
         type,
         before(method, HOOKS + "Decisions." + hook, arguments),
         after(method, HOOKS + "Decisions.done"));
+  }
+
+  /** What the stock server left to the timing of messages and to identity hashes. */
+  private static void imported() {
+    Map.of(
+            "auction", "auctioneer.AuctionService",
+            "control", "tariffmarket.CapacityControlService",
+            "balancing", "balancemkt.BalancingMarketService",
+            "tariffs", "tariffmarket.TariffMarketService",
+            "accounting", "accounting.AccountingService")
+        .forEach(
+            (phase, service) ->
+                patcher.edit(
+                    "org.powertac." + service, before("activate", HOOKS + "Arrivals." + phase, 0)));
+    String evaluator = COMMON + "TariffEvaluator";
+    patcher.edit(
+        evaluator,
+        instantiate("java.util.HashSet", HOOKS + "Lotteries$Alternatives"),
+        before("evaluateTariffs", HOOKS + "Lotteries.begin", 0));
+    if (new File("study").exists()) {
+      patcher.edit(
+          evaluator,
+          redirect("evaluateAlternativeTariffs", HOOKS + "Study.defer"),
+          redirect("addAllocation", HOOKS + "Study.allocate"),
+          before("updateSubscriptions", HOOKS + "Study.choose", 0));
+    }
   }
 
   private static void hotPaths() {

@@ -1,5 +1,11 @@
 package org.gridfork.server;
 
+import java.io.File;
+import java.io.FileInputStream;
+import java.io.IOException;
+import java.io.InputStream;
+import java.io.UncheckedIOException;
+import java.util.Properties;
 import java.util.Random;
 import org.apache.commons.math3.random.Well19937c;
 import org.gridfork.patch.Keys;
@@ -12,14 +18,34 @@ import org.powertac.common.RandomSeed;
  * <p>A stream is known by its seed, which derives from the master seed and the stream's name.
  */
 public final class Streams {
+  /** An imported game's seeds, which stand in for the derived ones. */
+  static final File LOGGED = new File("seeds.properties");
+
+  private static final Properties SEEDS = new Properties();
+
+  static {
+    if (LOGGED.exists()) {
+      try (InputStream in = new FileInputStream(LOGGED)) {
+        SEEDS.load(in);
+      } catch (IOException e) {
+        throw new UncheckedIOException(e);
+      }
+    }
+  }
+
   private Streams() {}
+
+  private static long seed(String name) {
+    String logged = SEEDS.getProperty(name);
+    return logged == null ? Keys.of(Keys.master(), name) : Long.parseLong(logged);
+  }
 
   @SuppressWarnings("serial")
   public static final class Seed extends RandomSeed {
     private final transient Draws draws;
 
     public Seed(String owner, long ordinal, String purpose) {
-      this(owner, ordinal, purpose, Keys.of(Keys.master(), owner + ";" + ordinal + ";" + purpose));
+      this(owner, ordinal, purpose, seed(owner + ";" + ordinal + ";" + purpose));
     }
 
     public Seed(String owner, long ordinal, String purpose, long value) {
