@@ -1,6 +1,8 @@
 """The public names, which the package loads on first use."""
 
 from gridfork.agents import loader
+from gridfork.agents.learned import Learned
+from gridfork.agents.lookahead import LookAhead
 from gridfork.agents.thesis import Thesis
 from gridfork.branching_env.core.comparison import Comparison
 from gridfork.branching_env.core.evaluate import Progress
@@ -32,6 +34,7 @@ from gridfork.comparing import compare
 from gridfork.envs import make_env
 from gridfork.errors import BrokerError, GridforkError, InputError, MismatchError
 from gridfork.spy_broker.gridfork_pb2 import Message
+from gridfork.training import clone, train
 
 __all__ = [
     "Alter",
@@ -50,6 +53,8 @@ __all__ = [
     "Handover",
     "InputError",
     "Intercept",
+    "Learned",
+    "LookAhead",
     "Message",
     "MismatchError",
     "Move",
@@ -71,8 +76,10 @@ __all__ = [
     "Tariff",
     "Thesis",
     "Variable",
+    "clone",
     "compare",
     "make_env",
+    "train",
 ]
 
 

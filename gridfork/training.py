@@ -1,7 +1,7 @@
 """Training policies for Power TAC: by reinforcement, and by cloning a recorded broker."""
 
 import functools
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -103,7 +103,7 @@ def train(
     for each in known.values():
         fields = each.model_dump(exclude={"observation"} if each.task == "tariff" else {"task"}) | fields
     course = Course(**fields)
-    settings = settings_of(options, _TARIFFS if course.task == "tariff" else _TRADING)
+    settings = settings_of(options, _TARIFFS if course.task == "tariff" else _TRADING, Course.model_fields)
     framing = course.framing(settings.method, settings.network)
     space = framing.build().action_space
     for name in (name for name, each in known.items() if each != framing):
@@ -127,12 +127,17 @@ def train(
     )
 
 
-def settings_of(given: Mapping[str, Any], defaults: Mapping[str, Any]) -> PolicyGradient | DQN:
-    """A method's settings, by default PPO's."""
+def settings_of(
+    given: Mapping[str, Any], defaults: Mapping[str, Any], also: Iterable[str] = ()
+) -> PolicyGradient | DQN:
+    """A method's settings, by default PPO's. `also` names the caller's own options, in case one is misspelt."""
     methods: dict[str, type[PolicyGradient | DQN]] = {"ppo": PPO, "pg": PolicyGradient, "dqn": DQN}
     method = given.get("method", defaults.get("method", "ppo"))
     if not isinstance(method, str) or method not in methods:
         raise InputError(f"method: {quoted(method)} is unknown; {suggestion(method, list(methods))}")
+    known = [*methods[method].model_fields, *also]
+    for name in sorted(given.keys() - known):
+        raise InputError(f"{name}: unknown key for {method}; {suggestion(name, known)}")
     usual = {name: value for name, value in defaults.items() if name in methods[method].model_fields}
     return parse(methods[method], usual | dict(given), "settings")
 

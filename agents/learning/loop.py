@@ -61,6 +61,8 @@ def train(
     and may be given more timeslots.
     """
     extra.require()
+    if keep_every is not None and not (isinstance(keep_every, int) and keep_every > 0):
+        raise InputError("keep_every: should be a whole number from 1")
     if folder is None and (resume or keep_every):
         raise InputError("folder: is needed to resume a run, or to keep its policies")
     given = settings.model_dump(mode="json", exclude={"timeslots"}) | dict(about or {})

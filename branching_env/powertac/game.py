@@ -14,6 +14,7 @@ from gridfork.branching_env.powertac import copying, rebuild, traffic, turn
 from gridfork.branching_env.powertac.history import Entry, History, Inputs, save_code
 from gridfork.branching_env.powertac.interventions import MOVES, Move
 from gridfork.branching_env.powertac.observation import Observation, Policy
+from gridfork.branching_env.powertac.planner import Planner
 from gridfork.branching_env.powertac.scenario import Scenario
 from gridfork.branching_env.powertac.session import Session
 from gridfork.branching_env.powertac.snapshot import Request, Snapshot, check_action, whole
@@ -234,6 +235,7 @@ class Game:
             self._stage.record.claim(start - self._history.first + 1)
         while self.timeslot < timeslot:
             session = self._live(progress)
+            self._plan(session)
             self._play(session)
             self._refused += [
                 Refusal(each.timeslot, each.move - self._first_move, each.outcome, each.reason)
@@ -307,8 +309,8 @@ class Game:
         game._first_move += len(inputs.moves)
         return game
 
-    def _capture(self, session: Session, inputs: Inputs) -> Snapshot:
-        history, store = self._history.until(self.timeslot), self._origin is None and not session.state.asked
+    def _capture(self, session: Session, inputs: Inputs, *, store: bool = True) -> Snapshot:
+        history, store = self._history.until(self.timeslot), store and self._origin is None and not session.state.asked
         try:
             return Snapshot.of(type(self), self._stage, history, inputs, session, store=store)
         except CapacityError:
@@ -358,6 +360,12 @@ class Game:
         else:
             self._history.append(entry if self._frugal else replace(entry, page=self._session.page()))
         self._inputs = Inputs(self._inputs.trial)
+
+    def _plan(self, session: Session) -> None:
+        for broker, policy in session.state.policies.items():
+            if isinstance(policy, Planner) and broker not in session.state.asked:
+                # Not stored: it holds the policy in the midst of planning.
+                policy.plan(broker, self.timeslot, lambda: self._capture(session, self._inputs, store=False))
 
     def _play(self, session: Session) -> None:
         state = session.state
