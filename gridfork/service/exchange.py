@@ -58,6 +58,9 @@ class Exchange:
         """The body is JSON whatever its Content-Type, so that curl needs no header."""
         return read_json(self._body, "request") if self._body else {}
 
+    async def is_abandoned(self) -> bool:
+        return self.service.stopping() or await self._http.is_disconnected()
+
     async def wait(self, lane: Lane, work: Callable[[Watch], T]) -> T:
         """The work is given up when the client leaves."""
         watch = Watch(self.service.stopping)

@@ -139,12 +139,12 @@ async def show_job(
     wait: Annotated[float, Query(ge=0, le=MAX_WAIT_S, description="Seconds to wait for it to end")] = 0,
 ) -> Response:
     """A job's progress, and in the end its result or error."""
-    deadline = time.monotonic() + wait
-    while True:
-        row = await run_in_threadpool(asked.service.jobs.shelf.get, job)
-        if row["state"] not in ("queued", "running") or time.monotonic() >= deadline or asked.service.stopping():
-            return answer(asked.job(row))
+    shelf, deadline = asked.service.jobs.shelf, time.monotonic() + wait
+    while time.monotonic() < deadline and not await asked.is_abandoned():
+        if not await run_in_threadpool(shelf.is_active, job):
+            break
         await asyncio.sleep(_POLL_S)
+    return await run_in_threadpool(lambda: answer(asked.job(shelf.get(job))))
 
 
 @jobs.delete("/jobs/{job}", response_model=answers.Job)

@@ -94,6 +94,9 @@ class Shelf:
             return row
         raise HTTPException(404, f"job: no job has the id {quoted(job)}")
 
+    def is_active(self, job: str) -> bool:
+        return bool(self._query(f"SELECT job FROM jobs WHERE job = ? AND {_ACTIVE}", job))
+
     def latest(self, game: str | None) -> list[Row]:
         where, values = ("", ()) if game is None else ("WHERE game = ?", (game,))
         return self._query(f"SELECT {_SUMMARY} FROM jobs {where} ORDER BY rowid DESC LIMIT {MAX_LISTED}", *values)

@@ -130,7 +130,8 @@ class Warm:
         check(recorded)
         live = self._games.get(game_id)
         if live is None or live.game.timeslot != recorded.timeslot:
-            self._drop(game_id)
+            if live:
+                self._games.pop(game_id).game.close()
             if recorded.freezes:  # any replay happens here, where it can be followed and given up
                 recorded.at(recorded.timeslot, watch.stage("Replaying")).close()
             live = self._games[game_id] = Live(recorded)
