@@ -121,5 +121,5 @@ def _sorted_turn(*kinds: str) -> Any:
         whole.field.add(name=name, number=pb.Turn.DESCRIPTOR.fields_by_name[name].number, type_name=lists.name)
     for each_field in (*lists.field, *whole.field):
         each_field.type = field.TYPE_MESSAGE
-    added = descriptor_pool.Default().AddSerializedFile(file.SerializeToString())  # type: ignore[no-untyped-call]
+    added = descriptor_pool.Default().AddSerializedFile(file.SerializeToString())
     return message_factory.GetMessageClass(added.message_types_by_name[whole.name])

@@ -5,6 +5,8 @@ import os
 import subprocess
 import sys
 import tempfile
+import time
+from statistics import fmean
 
 from gridfork import Game
 from gridfork.bench import common
@@ -19,16 +21,16 @@ _REPEATS = 200
 def _keeping_ms(game: Game) -> float:
     session, tape = game._live(), game._tape
     checksum = tape.checksums()[game.timeslot]
-    return 1000 * seconds(lambda: [traffic.keep(tape, session.page(), checksum) for _ in range(_REPEATS)]) / _REPEATS
+    return 1000 * fmean(seconds(lambda: traffic.keep(tape, session.page(), checksum)) for _ in range(_REPEATS))
 
 
 def _export(game: str, format: str) -> list[Figure]:
     with tempfile.TemporaryDirectory() as folder:
         words = [sys.executable, "-m", "gridfork", "export", game, folder, "--format", format]
+        start = time.perf_counter()
         with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as export:
-            ended = []
-            took = seconds(lambda: ended.extend(os.wait4(export.pid, 0)[1:]))
-        status, used = ended
+            _, status, used = os.wait4(export.pid, 0)
+        took = time.perf_counter() - start
         if status:
             raise subprocess.CalledProcessError(status, words)
     name = f"gridfork export, everything as {format}"
