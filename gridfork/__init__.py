@@ -8,7 +8,7 @@ if TYPE_CHECKING:
 else:
     # Lazily, so that the command line answers --help without loading numpy and gRPC.
     def __getattr__(name):
-        if name in ("__all__", "clone", "compare", "make_env", "train") or name[:1].isupper():
+        if name in ("__all__", "clone", "compare", "compete", "make_env", "train") or name[:1].isupper():
             return getattr(importlib.import_module("gridfork._public"), name)
         raise AttributeError(f"module 'gridfork' has no attribute {name!r}")
 

@@ -34,6 +34,7 @@ from gridfork.comparing import compare
 from gridfork.envs import make_env
 from gridfork.errors import BrokerError, GridforkError, InputError, MismatchError
 from gridfork.spy_broker.gridfork_pb2 import Message
+from gridfork.tournaments import compete
 from gridfork.training import clone, train
 
 __all__ = [
@@ -78,6 +79,7 @@ __all__ = [
     "Variable",
     "clone",
     "compare",
+    "compete",
     "make_env",
     "train",
 ]

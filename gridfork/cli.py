@@ -8,7 +8,7 @@ from types import FrameType
 import typer
 
 from gridfork import terminal
-from gridfork.commands import compare, export, games, importing, machine, play, review, serve, train
+from gridfork.commands import compare, compete, export, games, importing, machine, play, review, serve, train
 from gridfork.errors import BrokerError, GridforkError, InputError
 
 _FRAMES = 3
@@ -29,6 +29,7 @@ app.command("import")(importing.import_log)
 app.command()(play.evaluate)
 app.command()(review.review)
 app.command()(compare.compare)
+app.command()(compete.compete)
 app.add_typer(games.games, name="games")
 app.command()(export.export)
 app.add_typer(train.train, name="train")
