@@ -46,6 +46,8 @@ class Sheet:
     def read(cls, source: Path | bytes, what: str, known: Iterable[str], max_bytes: int = MAX_BYTES) -> Self:
         """Reads a table whose header holds some of the `known` names, which is how it is told from a title."""
         text = read_text(source, what, max_bytes)
+        if not text.strip():
+            raise InputError(f"{what}: is empty")
         known = list(known)
         keys = set(map(_key, known))
         score, line, separator = max(
@@ -60,7 +62,10 @@ class Sheet:
         if not score:
             raise InputError(f"{what}: has no header with a column such as {', '.join(map(repr, known[:6]))}")
         (_, header), *body = itertools.dropwhile(lambda row: row[0] < -line, _rows(text, separator, what))
-        return cls._of(what, header, [row for row in body if row[1] != header], separator)
+        body = [row for row in body if row[1] != header]
+        if len(body) > 1 and not any(map(_marks, body[0][1])) and any(map(_marks, body[1][1])):
+            header = _with_units(header, body)
+        return cls._of(what, header, body, separator)
 
     @classmethod
     def read_bare(cls, source: Path | bytes, what: str, names: Sequence[str], max_bytes: int = MAX_BYTES) -> Self:
@@ -201,6 +206,14 @@ def _rows(text: str, separator: str, what: str) -> Iterator[tuple[int, list[str]
                 yield reader.line_num, row
     except csv.Error as error:
         raise InputError(f"{what}: line {reader.line_num} is not CSV: {error}") from None
+
+
+def _with_units(header: list[str], body: list[tuple[int, list[str]]]) -> list[str]:
+    """Takes a first row without a number or a date for a row of units, and moves it into the header."""
+    if any(re.search(r"\d{4}|\d[/.]\d", cell) for cell in body[0][1]):
+        return header
+    units = (cell.strip("()[]-") for cell in body.pop(0)[1] + [""] * len(header))
+    return [f"{name} ({unit})" if unit else name for name, unit in zip(header, units, strict=False)]
 
 
 def _key(name: str) -> str:

@@ -7,6 +7,7 @@ import re
 from collections.abc import Mapping
 from contextlib import closing
 from datetime import UTC, datetime
+from xml.etree import ElementTree
 
 from gridfork import folders
 from gridfork.errors import InputError, ServerError
@@ -14,9 +15,16 @@ from gridfork.snapshot.engine import Engine
 from gridfork.spy_broker import launch, weather, weather_files
 from gridfork.spy_broker.client import Spy
 from gridfork.spy_broker.gridfork_pb2 import Step
-from gridfork.spy_broker.messages import FIRST_TIMESLOT
+from gridfork.spy_broker.messages import FIRST_TIMESLOT, OPEN_TIMESLOTS
 
 _START = "common.competition.simulationBaseTime"
+_CLOCK = {
+    "timeslotLength": 60,
+    "bootstrapTimeslotCount": 336,
+    "bootstrapDiscardedTimeslots": 24,
+    "timeslotsOpen": OPEN_TIMESLOTS,
+    "deactivateTimeslotsAhead": 1,
+}
 _RECIPE = 1
 """Raised whenever a bootstrap would come out differently."""
 
@@ -45,6 +53,26 @@ def start_ms(boot: bytes) -> int:
     return int(match[1])
 
 
+def check(boot: bytes, properties: Mapping[str, str]) -> None:
+    """A user's own record. The server takes its clock from the record, whatever the properties say."""
+    start = start_ms(boot)
+    try:
+        root = ElementTree.fromstring(boot)
+    except (ElementTree.ParseError, LookupError, ValueError) as error:  # the last two for its declared encoding
+        raise InputError(f"boot: is not a whole Power TAC boot record: {error}") from None
+    game = root.find("config/competition")
+    if game is None or root.find("bootstrap/market-bootstrap-data") is None:
+        raise InputError("boot: is not a whole Power TAC boot record: it lacks the competition or the market's history")
+    for name, needed in _CLOCK.items():
+        if game.get(name) != str(needed):
+            raise InputError(f"boot: was made with {name} = {game.get(name)}, and Gridfork needs the stock {needed}")
+    log = logging.getLogger("gridfork")
+    if not (version := game.get("pomId", "unknown")).startswith("1.9."):
+        log.warning("boot: was made by Power TAC %s, whose customers may not be those of 1.9.0", version)
+    if _START in properties and new_start_ms(properties, None) != start:
+        log.warning("server: %s has no effect, since the boot record starts on %s", _START, _date(start))
+
+
 def new_start_ms(properties: Mapping[str, str], file: weather_files.WeatherFile | None) -> int:
     """When timeslot 0 of a new boot record would begin: on the date set, or else where the weather file begins."""
     if _START not in properties and file and file.start_ms is not None:
@@ -56,10 +84,14 @@ def new_start_ms(properties: Mapping[str, str], file: weather_files.WeatherFile 
     return int(date.replace(tzinfo=UTC).timestamp()) * 1000
 
 
+def _date(time_ms: int) -> str:
+    return f"{datetime.fromtimestamp(time_ms / 1000, UTC):%Y-%m-%d}"
+
+
 def _play(engine: Engine, properties: Mapping[str, str], weather_file: bytes | None) -> bytes:
     file = weather_files.read(weather_file) if weather_file else None
     start = new_start_ms(properties, file)
-    properties = {**properties, _START: f"{datetime.fromtimestamp(start / 1000, UTC):%Y-%m-%d}"}
+    properties = {**properties, _START: _date(start)}
     timeslots = range(FIRST_TIMESLOT)
     sky: weather.Weather = file.recorded(start, timeslots, weather.BOOT_KEY) if file else weather.Generated.at(0, start)
     logging.getLogger("gridfork").info("Making the boot record, once for these settings")

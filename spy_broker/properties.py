@@ -1,6 +1,5 @@
 """Java properties files, such as Power TAC's `server.properties`."""
 
-import codecs
 from pathlib import Path
 
 from gridfork.errors import InputError
@@ -13,11 +12,11 @@ def read(path: Path, what: str) -> dict[str, str]:
     """Values are trimmed, as the server trims them. A key with two values is refused, since one would be lost."""
     import javaproperties
 
-    data = read_bytes(path, what, MAX_BYTES).removeprefix(codecs.BOM_UTF8)
-    if b"\0" in data:
+    text = read_bytes(path, what, MAX_BYTES).decode("utf-8-sig", "replace")  # comments are often in Latin-1
+    if "\0" in text:
         raise InputError(f"{what}: {path} is not a properties file; save it as plain text in UTF-8")
     try:
-        pairs = javaproperties.loads(data, object_pairs_hook=list)
+        pairs = javaproperties.loads(text, object_pairs_hook=list)
     except javaproperties.InvalidUEscapeError as error:
         raise InputError(f"{what}: {path} is not a properties file: {error}") from None
     values: dict[str, str] = {}

@@ -7,7 +7,9 @@ import numpy as np
 import pytest
 
 import gridfork
-from gridfork.spy_broker import weather_files
+from gridfork.branching_env.core.validation import read_json
+from gridfork.snapshot import engines
+from gridfork.spy_broker import boot, weather_files
 
 START = datetime(2023, 6, 1, tzinfo=UTC)
 START_MS = int(START.timestamp()) * 1000
@@ -75,6 +77,7 @@ FILES = {
         "time,temperature_2m (°F),cloud_cover (%),wind_speed_10m (km/h),wind_direction_10m (°)",
         imperial,
     ),
+    "row of units": table(range(48), "time,temp,clouds,wind,winddir\n,deg F,%,km/h,degrees", imperial),
     "clocks change": table(range(48), row=summer_time),
     "date and hour": table(
         range(48),
@@ -122,7 +125,7 @@ def test_a_typical_year_wraps_and_lends_february_a_leap_day():
 @pytest.mark.parametrize(
     ("data", "message"),
     [
-        (b"", "has no header with a column such as 'temperature'"),
+        (b"seed = 1", "has no header with a column such as 'temperature'"),
         (table(range(40)), "has no temperature for 2023-06-02 16:00. The game needs .* to 2023-06-02 23:00"),
         (table([*range(10), *range(14, 48)]), "has no temperature for 2023-06-01 10:00"),
         (table(range(48), HEADER.replace("wind_speed", "gusts")), "has no column 'wind_speed'"),
@@ -169,3 +172,40 @@ def test_a_properties_file_stands_for_the_server_table(tmp_path):
         gridfork.Scenario(seed=1, brokers=SEAT, server=path)
     with pytest.raises(gridfork.InputError, match=r"^server: there is no file"):
         gridfork.Scenario(seed=1, brokers=SEAT, server="absent.properties")
+
+
+@pytest.mark.parametrize(
+    ("old", "new", "message"),
+    [
+        (b'bootstrapTimeslotCount="336"', b'bootstrapTimeslotCount="48"', "bootstrapTimeslotCount = 48, and"),
+        (b"</config>", b"", "not a whole Power TAC boot record: mismatched tag"),
+        (b"market-bootstrap-data", b"other", "lacks the competition or the market's history"),
+    ],
+)
+def test_a_boot_record_that_cannot_be_played_is_refused_before_the_server_starts(criu, tmp_path, old, new, message):
+    (tmp_path / "boot.xml").write_bytes(boot.record(engines.choose("criu").engine, {}, None).replace(old, new))
+    with pytest.raises(gridfork.InputError, match=f"^boot: .*{message}"):
+        gridfork.Game.start(gridfork.Scenario(seed=1, brokers=SEAT, boot=tmp_path / "boot.xml"))
+
+
+def test_a_start_date_that_the_boot_record_overrides_is_pointed_out(criu, caplog):
+    record = boot.record(engines.choose("criu").engine, {}, None)
+    boot.check(record, {"common.competition.simulationBaseTime": "2009-10-10"})
+    assert not caplog.text
+    boot.check(record, {"common.competition.simulationBaseTime": "2023-06-01"})
+    assert "has no effect, since the boot record starts on 2009-10-10" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [('{"a": [1,\n]}', "a comma that should go"), ("// mine\n{}", "at '// mine'"), (" ", "it is empty")],
+)
+def test_a_request_that_is_not_json_shows_the_cause(text, cause):
+    with pytest.raises(gridfork.InputError, match=f"{cause}$"):
+        read_json(text.encode())
+
+
+def test_a_scenario_that_is_not_toml_shows_the_cause(tmp_path):
+    (tmp_path / "s.toml").write_text("timeslots = 9\nseed =\xa07\n")
+    with pytest.raises(gridfork.InputError, match=r"line 2, column 7\), at '.xa07'"):
+        gridfork.Scenario.load(tmp_path / "s.toml")

@@ -71,8 +71,18 @@ def read_json(data: bytes, what: str = "JSON") -> Any:
     """Decode UTF-8 JSON. A repeated key is refused, because it would silently replace the first."""
     try:
         return json.loads(data.decode("utf-8-sig"), object_pairs_hook=_without_repeats)
+    except json.JSONDecodeError as error:
+        comma = error.doc[: error.pos + 1].rstrip("]}").rstrip().endswith(",") and error.doc[error.pos :][:1] in "]}"
+        cause = ", after a comma that should go" if comma else stop(error.doc, error.lineno, error.colno)
+        raise InputError(f"{what}: cannot be read: {error}{cause}") from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"{what}: cannot be read: {error}") from None
+
+
+def stop(text: str, line: int, column: int) -> str:
+    """Shows where a parser stopped. The cause may be invisible in an editor, such as a no-break space."""
+    rest = text.split("\n")[line - 1][column - 1 :][:30]
+    return f", at {rest!a}" if rest else "" if text.strip() else "; it is empty"
 
 
 def quoted(name: object) -> str:

@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from gridfork.branching_env.core.validation import Integer, Number, Record, parse, quoted
+from gridfork.branching_env.core.validation import Integer, Number, Record, parse, quoted, stop
 from gridfork.errors import InputError
 from gridfork.sheet import MAX_BYTES, read_bytes, read_text
 from gridfork.spy_broker import properties
@@ -35,7 +35,9 @@ def read_toml(path: Path, what: str) -> dict[str, Any]:
     try:
         return tomllib.loads(text)
     except (ValueError, RecursionError) as error:
-        raise InputError(f"{what}: {path} is not TOML: {error}") from None
+        place = re.search(r"line (\d+), column (\d+)\)$", str(error))
+        cause = stop(text, int(place[1]), int(place[2])) if place else ""
+        raise InputError(f"{what}: {path} is not TOML: {error}{cause}") from None
 
 
 def _flatten(table: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:

@@ -34,11 +34,13 @@ def check(engine: Engine, properties: Mapping[str, str]) -> None:
         if last == "instances":  # names objects, and is not a property of one
             continue
         if not owner or re.search(rf"named {re.escape(last)} on class {re.escape(owner[1])}$", log, re.MULTILINE):
-            hint = suggestion(key, known)
+            # Keys are long, so one that lacks its prefix is not near its whole name.
+            alike = [each for each in known if each.rpartition(".")[2].casefold() == last.casefold()]
+            hint = f"did you mean {quoted(alike[0])}?" if len(alike) == 1 else suggestion(key, known)
             raise InputError(
                 f"server: Power TAC has no property {quoted(key)}" + (f"; {hint}" if hint.endswith("?") else "")
             )
-        if f"cannot configure {last}:" in log:
+        if f"cannot configure {last}:" in log or properties[key].casefold().lstrip("+-") in ("nan", "infinity"):
             raise InputError(f"server: Power TAC cannot read {quoted(properties[key])} as a value of {quoted(key)}")
     passed.parent.mkdir(exist_ok=True)
     passed.touch()

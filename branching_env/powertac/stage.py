@@ -60,7 +60,7 @@ class Stage:
             files[_WEATHER] = scenario.read("weather", scenario.weather)
         if scenario.boot:
             files[launch.BOOT_FILE] = scenario.read("boot", scenario.boot)
-            boot.start_ms(files[launch.BOOT_FILE])
+            boot.check(files[launch.BOOT_FILE], scenario.server)
         if scenario.weather:  # now, since a boot record takes a while
             file, own = weather_files.read(files[_WEATHER]), files.get(launch.BOOT_FILE)
             start_ms = boot.start_ms(own) if own else boot.new_start_ms(scenario.server, file)

@@ -20,6 +20,8 @@ from gridfork.branching_env.review.trading import Trading
 if TYPE_CHECKING:
     import pandas as pd
 
+_REPLAYING = "On the replay engine each branch plays the game from its start, so few decisions fit the time."
+
 
 @dataclass(frozen=True, repr=False)
 class Review(Search[Move]):
@@ -31,7 +33,8 @@ class Review(Search[Move]):
     effort: Effort
     cash: "pd.DataFrame" = field(compare=False)
     """A row for each timeslot of the game, and a column for each broker."""
-    caveats: tuple[str, ...]
+    notes: tuple[str, ...]
+    """What limits the answer."""
 
     def to_dict(self) -> dict[str, Any]:
         """The JSON form. A finding's `request` gives its `effect` again."""
@@ -46,7 +49,7 @@ class Review(Search[Move]):
             _decision(each.decision) | {"alternative": each.best, "effect": each.effect} for each in self.screened
         ]
         facts = {name: getattr(self, name) for name in ("game", "broker", "engine", "decisions", "branches", "seconds")}
-        return facts | {"caveats": list(self.caveats), "findings": findings, "screened": screened}
+        return facts | {"notes": list(self.notes), "findings": findings, "screened": screened}
 
     def to_html(self) -> str:
         """The report: one page that needs no other file."""
@@ -66,17 +69,19 @@ class Review(Search[Move]):
 def review(game: Game, broker: str, effort: Effort, screening: Progress | None, confirming: Progress | None) -> Review:
     check_broker("broker", broker, game.brokers)
 
+    engine, notes = game.engine, dict.fromkeys([] if game.freezes else [_REPLAYING])
+
     @contextmanager
     def seek(timeslot: int) -> Iterator[Origin[Move]]:
         # Each snapshot is stored, and the next is replayed from it: so the game is walked only once.
         with game.at(timeslot) as snapshot:
+            notes.update(dict.fromkeys(snapshot.notes))
             yield snapshot.unobserved
 
-    engine = game.engine
     found = search(seek, broker, decisions(game, broker), effort, screening=screening, confirming=confirming)
     cash = game.data.summary().pivot(index="timeslot", columns="broker", values="cash")[list(game.brokers)]
     return Review(
-        **vars(found), game=game.id, broker=broker, engine=engine, effort=effort, cash=cash, caveats=_caveats(game)
+        **vars(found), game=game.id, broker=broker, engine=engine, effort=effort, cash=cash, notes=tuple(notes)
     )
 
 
@@ -101,18 +106,6 @@ def _queue(suspects: Iterable[Suspect]) -> Iterator[tuple[int, Decision[Move]]]:
     for _, decision in sorted(suspects, key=lambda each: -each.stake):
         spent += decision.horizon * (len(decision.alternatives) + 1)
         yield spent, decision
-
-
-def _caveats(game: Game) -> tuple[str, ...]:
-    caveats = []
-    if any(each.policy == "recorded" for each in game.scenario.brokers.values()):
-        caveats.append(
-            "This game was imported. Its brokers repeat their recorded messages and trade only the change in their "
-            "customers' use, so they could not otherwise react to an alternative."
-        )
-    if not game.freezes:
-        caveats.append("On the replay engine each branch plays the game from its start, so few decisions fit the time.")
-    return tuple(caveats)
 
 
 def _decision(decision: Decision[Move]) -> dict[str, Any]:

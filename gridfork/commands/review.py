@@ -50,6 +50,6 @@ def review(
         terminal.say(f"\n{rank}. {each.decision.did}.\n   {words.advice(each)} ({words.reading(each)})")
         terminal.say(f"   {words.worth(each)}")
     terminal.say(f"\n{words.coverage(found)}")
-    for caveat in found.caveats:
-        terminal.say(caveat, "yellow")
+    for note in found.notes:
+        terminal.say(note, "yellow")
     terminal.say(f"Report: {path}")

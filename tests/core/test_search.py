@@ -33,8 +33,10 @@ def decision(timeslot, means=(0, 0, 0), spread=10, horizon=1, subject=None, play
 
 
 def test_worthless_alternatives_are_called_decisive_in_at_most_5_percent_of_reviews():
-    reviews = [Game(seed).review([decision(each) for each in range(10, 18)], top=3, trials=4) for seed in range(150)]
-    assert np.mean([any(each.decisive for each in review.findings) for review in reviews]) <= 0.05
+    reviews = [Game(seed).review([decision(each) for each in range(10, 18)], top=3, trials=4) for seed in range(300)]
+    wrong = sum(any(each.decisive for each in review.findings) for review in reviews)
+    print(f"{wrong} of {len(reviews)} reviews called a worthless alternative decisive")
+    assert wrong <= 0.05 * len(reviews)
     # Screening is fooled by its own choice, and the fresh trials are not.
     assert np.mean([max(each.effect for each in review.screened) for review in reviews]) > 8
     effects = [each.effect for review in reviews for each in review.findings]

@@ -20,6 +20,7 @@ def read(text, **options):
         CLEAN.replace(",", "\t"),
         CLEAN.replace(",", " , ").replace("\n", ",\n\n"),
         "Prices, daily\nsource;exchange\n,,\n" + CLEAN + ",,\n",
+        CLEAN.replace("volume\n", "volume\n,[€],-\n"),
         "sep=;\n Date ;CLOSE (€);Volume\n12.01.2024;1.234,5;1.000\n13.01.2024;\N{MINUS SIGN}0,25;20\n",
         "date;close;volume\n12/01/2024;1\xa0234,5;1000\n13/01/2024;-,25;20\n",
         'Date,Close,Volume\n1/12/24,"1,234.50","1,000"\n1/13/24,-2.5E-1,20\n',
@@ -37,7 +38,8 @@ def test_a_table_reads_the_same_however_it_was_saved(text):
 @pytest.mark.parametrize(
     ("text", "message"),
     [
-        ("", "has no header with a column such as 'date'"),
+        ("", "is empty"),
+        ("day,last\n1,2", "has no header with a column such as 'date'"),
         ("date,close\n", "has no rows of data"),
         ("date,open\n2024-01-12,1", "has no column 'close'; its columns are 'date', 'open'"),
         ("date,close,Close\n2024-01-12,1,2", "has 2 columns named 'close'"),
