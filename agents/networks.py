@@ -19,6 +19,8 @@ STATISTICS = ("mean", "variance")
 
 _LEAK = 0.1
 _LEAST_VARIANCE = 1e-5
+_SERIAL_PRODUCTS = 500_000
+"""Up to this many multiplications, numpy's OpenBLAS uses one thread."""
 
 
 class Stream(Record):
@@ -102,6 +104,16 @@ class Pass:
         """The mean and variance that a layer is normalised by."""
         return self._weights[f"{name}.mean"], self._weights[f"{name}.variance"]
 
+    def product(self, values: Any, kernel: Any) -> Any:
+        """In blocks of rows. More threads would spin beside the game's JVMs, at several times the CPU."""
+        block = _SERIAL_PRODUCTS // kernel.size
+        if not 0 < block < len(values):
+            return values @ kernel
+        result = np.empty((len(values), kernel.shape[1]), np.float32)
+        for start in range(0, len(values), block):
+            np.matmul(values[start : start + block], kernel, out=result[start : start + block])
+        return result
+
     def drop(self, values: Any) -> Any:
         return values
 
@@ -136,7 +148,7 @@ class Pass:
     def _hidden(self, prefix: str, values: Any, layers: Sequence[int]) -> Any:
         network, weights = self._network, self._weights
         for name in (f"{prefix}.{place}" for place in range(len(layers))):
-            values = values @ weights[f"{name}.kernel"]
+            values = self.product(values, weights[f"{name}.kernel"])
             if network.batch_norm:
                 values = self._standard(values, *self.moments(name, values)) * weights[f"{name}.gain"]
             values = values + weights[f"{name}.bias"]
@@ -148,7 +160,7 @@ class Pass:
         return values
 
     def _linear(self, name: str, values: Any) -> Any:
-        return values @ self._weights[f"{name}.kernel"] + self._weights[f"{name}.bias"]
+        return self.product(values, self._weights[f"{name}.kernel"]) + self._weights[f"{name}.bias"]
 
     def _standard(self, values: Any, mean: Any, variance: Any) -> Any:
         return (values - mean) / self.ops.sqrt(variance + _LEAST_VARIANCE)

@@ -42,6 +42,9 @@ class _Pass(Pass):
             kept.assign(_MOMENTUM * kept + (1 - _MOMENTUM) * seen)
         return mean, variance
 
+    def product(self, values: Any, kernel: Any) -> Any:
+        return values @ kernel
+
     def drop(self, values: Any) -> Any:
         if not (self._training and self._network.dropout):
             return values

@@ -2,7 +2,6 @@
 
 import copy
 from collections.abc import Mapping
-from dataclasses import astuple
 from pathlib import Path
 from typing import Annotated, NamedTuple, Self
 
@@ -82,7 +81,7 @@ class Forecaster:
         outlook = np.full(self.memory.outlook.shape, np.nan, np.float32)
         for lead, weather in enumerate((observation.weather, *observation.forecast[:DAY])):
             if weather:
-                outlook[lead] = astuple(weather)
+                outlook[lead] = weather.temperature, weather.wind_speed, weather.wind_direction, weather.cloud_cover
         week_hour = (observation.weekday - 1) * DAY + observation.hour
         return Reading(
             observation.timeslot, week_hour, self._by_row(observation.usage_kwh), self._by_row(served), outlook

@@ -96,8 +96,9 @@ def _identify(memory: Memory, rows: Rows, known: Mapping[str, float]) -> tuple[A
     sizes, places = memory.sizes(rows), {name: place for place, name in enumerate(known, len(_POWERS))}
     marks = np.zeros((len(rows), len(_POWERS) + NAMED), np.float32)
     for at, row in enumerate(rows.tolist()):
-        name, power = memory.names[row], memory.powers[row]
-        marks[at, : len(_POWERS)] = [power.startswith(each) for each in _POWERS]
+        name, power = memory.names[row], memory.powers[row].partition("_")[0]
+        if power in _POWERS:
+            marks[at, _POWERS.index(power)] = 1
         if name in known and 1 / _LIKENESS < sizes[at] / known[name] < _LIKENESS:
             sizes[at], marks[at, places[name]] = known[name], 1
     return np.maximum(sizes, _LEAST_KWH)[:, None], marks
