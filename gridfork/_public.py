@@ -29,7 +29,9 @@ from gridfork.branching_env.powertac.observation import Observation, Policy
 from gridfork.branching_env.powertac.scenario import Scenario
 from gridfork.branching_env.powertac.snapshot import Request, Snapshot
 from gridfork.branching_env.review.game import Review, review
+from gridfork.branching_env.wholesale.actions import Actions
 from gridfork.branching_env.wholesale.blotter import Blotter, Orders
+from gridfork.branching_env.wholesale.task import Task
 from gridfork.comparing import compare
 from gridfork.envs import make_env
 from gridfork.errors import BrokerError, GridforkError, InputError, MismatchError
@@ -38,6 +40,7 @@ from gridfork.tournaments import compete
 from gridfork.training import clone, train
 
 __all__ = [
+    "Actions",
     "Alter",
     "Balances",
     "BalancingOrder",
@@ -75,6 +78,7 @@ __all__ = [
     "Sell",
     "Snapshot",
     "Tariff",
+    "Task",
     "Thesis",
     "Variable",
     "clone",

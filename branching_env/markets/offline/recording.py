@@ -21,7 +21,7 @@ MAX_CELLS = 50_000_000
 
 _PRICE_COLUMNS = ("slot", "dow", "hod", *(f"lead {lead}" for lead in range(1, LANES + 1)))
 _USAGE_COLUMNS = ("slot", "cust", "production", "consumption")
-_NUMBER = r"[+-]?\d+(?:\.\d*)?(?:[eE][+-]?\d{1,2})?"
+_NUMBER = r"[+-]?\d{1,15}(?:\.\d*)?(?:[eE][+-]?\d{1,2})?"
 _CELL = re.compile(rf"\[\s*({_NUMBER})\s+({_NUMBER})\s*\]")
 
 Integers = NDArray[np.int64]
