@@ -8,6 +8,7 @@
 
   <modules>
     <module>agent</module>
+    <module>bridge</module>
     <module>reference</module>
     <module>server</module>
   </modules>

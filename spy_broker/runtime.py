@@ -31,10 +31,11 @@ class Runtime:
     java_reads: tuple[Path, ...]
     """The JDK's home, and the folders that its links point into."""
     folder: Path
-    """Holds every jar. Any user can read its contents, since sandboxed JVMs run as other users."""
+    """Holds every jar, and `proto`. Any user can read them, since sandboxed programs run as other users."""
     agent: Path
     server_classpath: tuple[Path, ...]
     reference_classpath: tuple[Path, ...]
+    bridge_classpath: tuple[Path, ...]
     fingerprint: str
     """Changes with any jar, and with the JDK's release."""
 
@@ -49,13 +50,16 @@ def runtime() -> Runtime:
     if not folder.exists():
         _build(jdk, sources, folder)
     identity = (folder / "digest").read_bytes() + (jdk / "release").read_bytes()
+    agent, reference = folder / "gridfork-agent.jar", sorted(folder.glob("reference/*.jar"))
+    libraries = (jar for jar in reference if not jar.name.startswith("gridfork-"))
     return Runtime(
         java=(jdk / "bin/java").resolve(),
         java_reads=_reads(jdk),
         folder=folder,
-        agent=folder / "gridfork-agent.jar",
+        agent=agent,
         server_classpath=tuple(sorted(folder.glob("server/*.jar"))),
-        reference_classpath=tuple(sorted(folder.glob("reference/*.jar"))),
+        reference_classpath=tuple(reference),
+        bridge_classpath=(folder / "gridfork-bridge.jar", agent, *libraries),
         fingerprint=hashlib.sha256(identity).hexdigest()[:16],
     )
 
@@ -167,6 +171,8 @@ def _gather(project: Path, result: Path) -> None:
     shutil.copytree(project / "reference/target/lib", result / "reference")
     shutil.copy(project / "reference/target/gridfork-reference.jar", result / "reference")
     shutil.copy(project / "agent/target/gridfork-agent.jar", result)
+    shutil.copy(project / "bridge/target/gridfork-bridge.jar", result)
+    shutil.copytree(project / "proto", result / "proto")
     jars = {str(jar.relative_to(result)): jar.read_bytes() for jar in sorted(result.rglob("*.jar"))}
     (result / "digest").write_text(_digest(jars))
     for path in (result, *result.rglob("*")):

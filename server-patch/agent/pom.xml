@@ -85,6 +85,7 @@
             <configuration>
               <release>8</release>
               <excludes>
+                <exclude>org/gridfork/rpc/**</exclude>
                 <exclude>org/gridfork/server/**</exclude>
               </excludes>
             </configuration>
@@ -96,6 +97,7 @@
             </goals>
             <configuration>
               <includes>
+                <include>org/gridfork/rpc/**</include>
                 <include>org/gridfork/server/**</include>
               </includes>
             </configuration>

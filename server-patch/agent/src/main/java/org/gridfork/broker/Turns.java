@@ -9,7 +9,6 @@ import org.gridfork.wire.Bytes;
 import org.gridfork.wire.Decoder;
 import org.gridfork.wire.Encoder;
 import org.gridfork.wire.Pipe;
-import org.gridfork.wire.Proto;
 
 /**
  * A broker's life in lock-step, on one thread: read a timeslot's mail, act, answer. It uses
@@ -82,13 +81,8 @@ public final class Turns {
       throw new IllegalStateException(
           "an IPC adapter answers outside its turn, so it cannot play in lock-step");
     }
-    String place = System.getProperty("gridfork.place");
-    Pipe pipe = new Pipe(place + ".mail", place + ".answers");
-    Proto.Message.Builder login = Proto.Message.newBuilder();
-    login.getBrokerAuthenticationBuilder().setUsername((String) Reflect.get(broker, "username"));
-    Pipe.Frame first = new Pipe.Frame();
-    first.messages.add(login.build().toByteArray());
-    pipe.write(first);
+    Pipe pipe = Pipe.ofBroker();
+    pipe.logIn((String) Reflect.get(broker, "username"));
     Reflect.set(broker, "running", true);
     while (true) {
       turn(pipe.read());

@@ -38,6 +38,21 @@ public final class Pipe {
     out = new RandomAccessFile(new File(pipes, writes), "rw");
   }
 
+  /** The end of the broker that this JVM plays. */
+  public static Pipe ofBroker() throws IOException {
+    String place = System.getProperty("gridfork.place");
+    return new Pipe(place + ".mail", place + ".answers");
+  }
+
+  /** A broker's first frame. */
+  public void logIn(String username) throws IOException {
+    Proto.Message.Builder login = Proto.Message.newBuilder();
+    login.getBrokerAuthenticationBuilder().setUsername(username);
+    Frame first = new Frame();
+    first.messages.add(login.build().toByteArray());
+    write(first);
+  }
+
   public void write(Frame frame) throws IOException {
     buffer.clear();
     if (frame.seed != null) {

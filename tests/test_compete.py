@@ -1,0 +1,257 @@
+"""Playing for real: the unpatched server on loopback, with its own JMS and wall clock."""
+
+import json
+import os
+import re
+import socket
+import threading
+import time
+from contextlib import ExitStack, closing, contextmanager
+from dataclasses import replace
+from http.server import BaseHTTPRequestHandler, HTTPServer
+from urllib.parse import parse_qs, urlsplit
+
+import homes
+import pytest
+
+import gridfork
+from gridfork import Buy, InputError, Sell, Tariff
+from gridfork.agents.simple import Simple
+from gridfork.bench import stock
+from gridfork.branching_env.powertac.tournament.entry import Entry
+from gridfork.errors import ServerError
+from gridfork.snapshot.engine import Plan
+from gridfork.snapshot.replay import ReplayEngine
+from gridfork.spy_broker import boot, scheduler
+
+TOKEN = "s3cret &token"
+
+
+class Server:
+    """The stock server. The first of its brokers never comes, so that ours has neither the first place nor its ids."""
+
+    def __init__(self, entry):
+        with socket.create_server(("127.0.0.1", 0)) as free:
+            self.url = f"tcp://127.0.0.1:{free.getsockname()[1]}"
+        settings = {
+            "server.jmsManagementService.jmsBrokerUrl": self.url,
+            "server.competitionControlService.loginTimeout": "100",
+        }
+        program = stock.server(boot.record(ReplayEngine(), {}, None), 300, ["absent", entry], settings, days=30)
+        self.group = ReplayEngine().start(
+            Plan((replace(program, env={"JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1"}),))
+        )
+        self.folder, self.close = self.group.folder / "server", self.group.close
+
+    def log(self):
+        return "".join(each.read_text() for each in self.folder.glob("log/powertac-sim*.trace"))
+
+    def wait_for(self, condition):
+        deadline = time.monotonic() + 120
+        while not condition(self.log()):
+            assert time.monotonic() < deadline
+            time.sleep(0.05)
+
+    def timeslots(self):
+        return self.log().count("Elapsed time")
+
+    def end(self):
+        (self.folder / "abort").touch()
+
+    def final_cash(self):
+        self.wait_for(lambda log: "Final balance" in log)
+        return float(re.search(r'Final balance.*"mine":(\S+)', self.log())[1])
+
+
+class Scripted(Simple):
+    """Goes by its turns and not by timeslots, since a busy machine may skip any."""
+
+    def __init__(self, server):
+        super().__init__(price=0.1)
+        self.server, self.seen = server, []
+
+    def fork(self):
+        return self
+
+    def act(self, observation):
+        self.seen.append(observation)
+        far, turn = observation.timeslot + 20, len(self.seen)
+        if turn == 2:
+            raise ZeroDivisionError("a bug")
+        if turn == 3:
+            return [Buy(delivery=observation.timeslot, mwh=1)]
+        if turn == 4:
+            return [Buy(delivery=far, mwh=2, limit=0.001), Buy(delivery=far, mwh=3), Sell(delivery=far, mwh=0.001)]
+        if turn == 5:
+            wanted = self.server.timeslots() + 3
+            self.server.wait_for(lambda log: log.count("Elapsed time") >= wanted)
+            return [Buy(delivery=observation.timeslot + 1, mwh=1), Tariff(power="production", price=0.02)]
+        if len({each.power for each in observation.tariffs if each.broker == "mine"}) == 2 and observation.usage_kwh:
+            self.server.end()
+        return super().act(observation)
+
+
+@pytest.fixture(scope="module")
+def game():
+    with closing(Server("mine")) as server:
+        policy = Scripted(server)
+        [played] = gridfork.compete(policy, name="mine", url=server.url)
+        yield played, policy.seen, server.final_cash()
+
+
+def test_a_policy_plays_a_whole_game_and_knows_the_servers_cash(game):
+    played, seen, cash = game
+    assert played.problem is None
+    assert played.cash == cash != 0
+    assert sum(played.accounts.values()) == pytest.approx(cash)
+    assert played.accounts["retail"] > 0 > played.accounts["tariff fees"]
+    assert set(played.brokers) == {"default broker", "mine"}
+    assert {each.power: each.price for each in seen[-1].tariffs if each.broker == "mine"} == {
+        "consumption": 0.1,
+        "production": 0.02,
+    }
+
+
+def test_it_sees_what_a_seat_sees(game):
+    last = game[1][-1]
+    assert last.hour == last.timeslot % 24
+    assert last.weather and len(last.forecast) == 24 and last.prices and last.usage_kwh
+    assert {len(each.history_kwh) for each in last.customers.values()} == {336}
+    assert set(last.usage_kwh) <= set(last.customers)
+    readers = {each.WhichOneof("body"): each.broker for seen in game[1] for each in seen.messages}
+    assert {readers[kind] for kind in ("orderbook", "trade", "weather_report", "ts_done")} == {""}
+    assert {readers[kind] for kind in ("cash", "tariff_tx", "market_posn", "balance_tx")} == {"mine"}
+    sales = [each.tariff_tx for each in last.messages if each.HasField("tariff_tx")]
+    assert {each.tariff_spec for each in sales} <= {each.id for each in last.tariffs if each.broker == "mine"}
+
+
+def test_it_hears_what_became_of_its_moves(game):
+    seen = game[1]
+    assert seen[4].positions[seen[3].timeslot + 20] == pytest.approx(3)
+    assert {(each.move, each.outcome) for each in seen[4].refused} == {(0, "unfilled"), (2, "refused")}
+
+
+def test_it_plays_on_when_it_fails_or_is_late(game):
+    played, seen, _ = game
+    assert (played.failed, played.asked) == (2, len(seen))
+    assert played.late >= 1 and played.skipped >= 2 and played.slowest_s > 0.5
+    assert played.asked + played.skipped in (played.timeslot - 360, played.timeslot - 359)
+    assert seen[5].timeslot - seen[4].timeslot > 2
+    assert [(each.move, each.reason) for each in seen[5].refused] == [(0, "its delivery was closed")]
+
+
+@contextmanager
+def scheduling(*answers):
+    """A tournament scheduler that gives these answers in turn. Gives its URL and the queries that it got."""
+    queries, left = [], list(answers)
+
+    class Handler(BaseHTTPRequestHandler):
+        def do_GET(self):
+            queries.append(parse_qs(urlsplit(self.path).query))
+            answer = left.pop(0) if len(left) > 1 else left[0]
+            self.send_response(answer if isinstance(answer, int) else 200)
+            self.end_headers()
+            self.wfile.write(f'<?xml version="1.0" encoding="UTF-8"?>\n<message>{answer}</message>'.encode())
+
+        def log_message(self, *_):
+            pass
+
+    with HTTPServer(("127.0.0.1", 0), Handler) as web:
+        threading.Thread(target=web.serve_forever, args=(0.01,)).start()
+        try:
+            yield f"http://127.0.0.1:{web.server_port}/faces/brokerLogin.jsp", queries
+        finally:
+            web.shutdown()
+
+
+def login(url):
+    return f"<login><jmsUrl>{url}</jmsUrl><queueName>q7</queueName><serverQueue>serverInput</serverQueue></login>"
+
+
+def test_a_tournament_goes_on_after_a_server_has_gone_away(tmp_path):
+    with ExitStack() as stack:
+        lost, whole = (stack.enter_context(closing(Server("mine/q7"))) for _ in range(2))
+        answers = ("<retry>1</retry>", login(lost.url), login(f"failover:{whole.url}"), "<done></done>")
+        url, queries = stack.enter_context(scheduling(*answers))
+        lines = {"username": "mine ", "tourneyUrl": url, "tourneyName": "finals", "authToken": TOKEN}
+        config = tmp_path / "broker.properties"
+        config.write_text("".join(f"samplebroker.core.powerTacBroker.{k} = {v}\r\n" for k, v in lines.items()))
+
+        def intervene():
+            for server, act in ((lost, lost.close), (whole, whole.end)):
+                server.wait_for(lambda log: re.search(r"(?i)new tariff 35000", log))  # each game's fork offers one
+                act()
+
+        (thread := threading.Thread(target=intervene)).start()
+        done = homes.command("compete", "simple", "--config", config, "--timeout-s", 5, "--json")
+        thread.join()
+        first, second = json.loads(done.stdout)["games"]
+        assert re.match(r"the bridge heard nothing for 5 s after timeslot 3\d\d", first["problem"])
+        assert (second["problem"], second["cash"]) == (None, whole.final_cash())
+    assert done.returncode == 1
+    assert queries == 4 * [{"authToken": [TOKEN], "requestJoin": ["finals"], "type": ["xml"]}]
+    assert "s3cret" not in done.stdout + done.stderr
+
+
+@pytest.mark.parametrize(
+    ("answer", "error", "words"),
+    [
+        ("<done></done>", InputError, "wrong token or tournament name"),
+        (404, ServerError, "HTTP Error 404"),
+        ("<b>", ServerError, "mismatched tag"),
+        ("<hello/>", ServerError, "none of login, retry and done"),
+        (login("vm://here?brokerConfig=xbean:file:beans.xml"), ServerError, "is not like tcp://HOST:PORT"),
+    ],
+)
+def test_a_scheduler_that_gives_no_game_is_an_error(answer, error, words, caplog):
+    with scheduling(answer) as (url, _), pytest.raises(error, match=words) as caught:
+        gridfork.compete("simple", name="mine", scheduler=url, tournament="finals", token=TOKEN, wait_s=0.3)
+    assert "s3cret" not in caplog.text + str(caught.value)
+
+
+def test_a_scheduler_may_falter():
+    with scheduling(503, login("tcp://127.0.0.1:1")) as (url, _):
+        assert scheduler.next_game(url, "finals", TOKEN, patience_s=0.5).queue == "q7"
+
+
+def test_no_server_is_an_error_that_leaves_nothing_behind(tmp_path, monkeypatch):
+    monkeypatch.setenv("GRIDFORK_HOME", str(tmp_path / "home"))
+    with socket.socket() as closed, pytest.raises(ServerError, match=r"not let in within 0\.5 s"):
+        closed.bind(("127.0.0.1", 0))
+        gridfork.compete("simple", name="mine", url=f"127.0.0.1:{closed.getsockname()[1]}", games=3, wait_s=0.5)
+    homes.assert_nothing_left()
+
+
+def test_options_override_the_file_and_the_default_is_loopback(tmp_path):
+    config = tmp_path / "broker.properties"
+    config.write_text(
+        "\ufeff# as the sample broker's\nsamplebroker.core.powerTacBroker.username = Sample\n"
+        "samplebroker.core.powerTacBroker.tourneyUrl =\nsamplebroker.marketManagerService.minMWh = 0.001\n"
+        "samplebroker.core.jmsManagementService.jmsBrokerUrl = tcp://localhost:7\n"
+    )
+    assert Entry.read(config, {"name": None}) == Entry(name="Sample", url="tcp://localhost:7")
+    assert Entry.read(config, {"name": "B", "url": "localhost:8"}) == Entry(name="B", url="tcp://localhost:8")
+    assert Entry(name="B").venue.url == "tcp://127.0.0.1:61616"
+
+
+@pytest.mark.parametrize(
+    ("settings", "words"),
+    [
+        ({"name": None}, "name: is required"),
+        ({"name": "my-broker"}, "the server ignores any other sender"),
+        ({"name": "default broker"}, "is taken"),
+        ({"url": "localhost"}, "url: should be like tcp://"),
+        ({"url": "vm://localhost:1"}, "url: should be like tcp://"),
+        ({"scheduler": "file:///nowhere", "tournament": "t", "token": "t"}, "http or https"),
+        ({"scheduler": "http://localhost:1"}, "needs the tournament's name and the broker's token"),
+        ({"scheduler": "http://localhost:1", "url": "localhost:1"}, "only one of the two"),
+        ({"games": 0}, "games"),
+        ({"gmaes": 1}, 'did you mean "games"'),
+        ({"config": os.devnull + "/absent"}, "config"),
+        ({"policy": "simpel"}, 'policy: "simpel" is unknown'),
+        ({"policy": Simple}, "should be an instance of gridfork.Policy"),
+    ],
+)
+def test_a_wrong_entry_is_refused_before_anything_starts(settings, words):
+    with pytest.raises(InputError, match=words):
+        gridfork.compete(**{"policy": "simple", "name": "mine", **settings})
