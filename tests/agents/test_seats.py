@@ -144,7 +144,7 @@ def test_a_tariff_policy_sets_the_price(snapshot):
     ],
 )
 def test_bad_options_are_named_before_any_game_starts(options, message, monkeypatch):
-    monkeypatch.setattr(Course, "environment", None)
+    monkeypatch.setattr(Course, "environment", lambda *_: pytest.fail("a game started"))
     with pytest.raises(InputError, match=message):
         gridfork.train(**options)
 
