@@ -18,7 +18,13 @@ from gridfork.branching_env.powertac.observation import Policy
 from gridfork.branching_env.powertac.scenario import MANUAL
 from gridfork.errors import InputError
 
-BUILT_IN: dict[str, type[Policy]] = {"simple": Simple, "thesis": Thesis, "random": Random, "forecasting": Forecasting}
+BUILT_IN: dict[str, type[Policy]] = {
+    "simple": Simple,
+    "thesis": Thesis,
+    "random": Random,
+    "learned": Learned,
+    "forecasting": Forecasting,
+}
 
 
 def load(name: str, folder: Path) -> Policy:
@@ -27,7 +33,9 @@ def load(name: str, folder: Path) -> Policy:
         return BUILT_IN[name]()
     path = folder / os.path.expanduser(name)  # noqa: PTH111  (pathlib's raises for an unknown user)
     if name.endswith(saved.SUFFIX) or "/" in name:  # Never a bare word, which a request could give.
-        return Learned(path)
+        seat = Learned(path)
+        seat.loaded_from = actor.file_of(path)
+        return seat
     if os.path.isfile(path / actor.FILE):  # noqa: PTH113  (pathlib's raises for a name that is too long)
         raise InputError(f"{quoted(name)} is unknown; for a training run's folder, write {quoted(f'./{name}')}")
     if ":" not in name:

@@ -20,6 +20,7 @@ from gridfork.agents.networks import Model
 from gridfork.training import Course
 
 EPISODE = 192
+DEFAULTS = {"seed": 0, "timeslots": 3000, "games": 2, "steps": 24, "rate": 0.003, "trace": 0.8, "spread": 0.3}
 
 
 def as_actor(ppo: PPO, framing: Framing) -> Actor:
@@ -35,7 +36,7 @@ def as_actor(ppo: PPO, framing: Framing) -> Actor:
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("folder", type=Path)
-    for name, default in dict(seed=0, timeslots=3000, games=2, steps=24, rate=0.003, trace=0.8, spread=0.3).items():
+    for name, default in DEFAULTS.items():
         parser.add_argument(f"--{name}", type=type(default), default=default)
     given = parser.parse_args()
     given.folder.mkdir(parents=True, exist_ok=True)

@@ -10,6 +10,7 @@ from dataclasses import replace
 
 import homes
 import pytest
+import toy_envs
 from clusters import ADDRESS, cluster
 from fastapi.testclient import TestClient
 from filelock import FileLock
@@ -17,6 +18,8 @@ from games import WARM
 
 import gridfork
 from gridfork import service
+from gridfork.agents.learning.loop import train
+from gridfork.agents.learning.settings import PPO
 from gridfork.errors import EngineError, RecordError, SetupError
 
 POLICIES = '''
@@ -204,6 +207,17 @@ def test_ctrl_c_on_the_command_line_closes_every_branch(origin, nodes, tmp_path)
         errors = command.communicate()[1]
     assert command.returncode == 130, errors
     assert not any(node.games_running() for node in nodes)
+
+
+def test_training_gives_the_weights_that_it_gives_here(nodes):
+    import ray.cloudpickle
+
+    ray.cloudpickle.register_pickle_by_value(toy_envs)
+    settings = PPO(timeslots=32, steps=4, branches=2, workers=2, epochs=1)
+    here, there = (train(toy_envs.Stocking, settings, ray=each).actor.model.weights for each in (None, ADDRESS))
+    assert all((here[name] == there[name]).all() for name in here)
+    with pytest.raises(gridfork.InputError, match="at most the 3 CPUs"):
+        train(toy_envs.Stocking, PPO(workers=4), ray=ADDRESS)
 
 
 def test_a_process_joins_one_cluster(origin, nodes):

@@ -47,8 +47,7 @@ class Actor:
     @classmethod
     def load(cls, path: str | Path) -> Self:
         """From a policy's file, or a training run's folder."""
-        path = Path(path)
-        header, arrays = saved.read(path / FILE if os.path.isdir(path) else path, "policy", _Header)  # noqa: PTH112
+        header, arrays = saved.read(file_of(Path(path)), "policy", _Header)
         return cls(Model.of(header.network, arrays), header.bounds, header.about)
 
     def save(self, path: str | Path) -> None:
@@ -71,6 +70,10 @@ class Actor:
 
     def __deepcopy__(self, memo: object) -> Self:
         return self
+
+
+def file_of(path: Path) -> Path:
+    return path / FILE if os.path.isdir(path) else path  # noqa: PTH112  (pathlib's raises for a name that is too long)
 
 
 def outputs_for(space: spaces.Space[Any]) -> tuple[int, Bounds | None]:

@@ -3,6 +3,7 @@
 import copy
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import TYPE_CHECKING, ClassVar, NamedTuple, Self
 
 import numpy as np
@@ -112,6 +113,9 @@ class Policy:
 
     reads_messages: ClassVar[bool] = True
     """False spares evaluation the messages that only `observation.messages` shows, such as order books."""
+
+    loaded_from: Path | None = None
+    """The saved file that a scenario named. A game's record keeps a copy, since training may replace the file."""
 
     def __init_subclass__(cls) -> None:
         super().__init_subclass__()

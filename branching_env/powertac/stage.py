@@ -53,9 +53,12 @@ class Stage:
         """Checks all that can be checked, then makes a record that holds a copy of each file."""
         cache.budget_bytes()
         given = _forks(scenario, policies)
-        _named_policies(scenario, loader, given)
+        named = _named_policies(scenario, loader, given)
         files = {_jar(scenario, name): _read_jar(scenario, name) for name, each in scenario.brokers.items() if each.jar}
         files |= bundle.pack(scenario)
+        files |= {
+            _saved(scenario, name): each.loaded_from.read_bytes() for name, each in named.items() if each.loaded_from
+        }
         if scenario.weather:
             files[_WEATHER] = scenario.read("weather", scenario.weather)
         if scenario.boot:
@@ -149,6 +152,9 @@ class Stage:
             if name not in found:
                 found[name] = load_policy(name, saved)
         if not self.script:
+            for name in self.scenario.brokers.keys() - found.keys():
+                if (self.record.folder / _saved(self.scenario, name)).exists():
+                    found[name] = self.loader(_saved(self.scenario, name), self.record.folder)
             found |= _named_policies(self.scenario, self.loader, found)
         return {name: found[name] for name in self.scenario.brokers if name in found}
 
@@ -202,6 +208,10 @@ def _named_policies(scenario: Scenario, loader: Loader, known: Mapping[str, Poli
             except InputError as error:
                 raise InputError(f"brokers[{quoted(name)}].policy: {error}") from error
     return policies
+
+
+def _saved(scenario: Scenario, broker: str) -> str:
+    return f"policy{list(scenario.brokers).index(broker) + 1}.npz"
 
 
 def _jar(scenario: Scenario, broker: str) -> str:

@@ -1,6 +1,5 @@
 """Look-ahead, clones and saved policies in the real game."""
 
-
 import numpy as np
 import pytest
 from games import WARM
@@ -8,7 +7,7 @@ from homes import answer, command
 
 import gridfork
 from gridfork import Buy, Handover, InputError, Learned, LookAhead, Policy, Thesis
-from gridfork.agents import cloning, tactics
+from gridfork.agents import cloning, saved, tactics
 from gridfork.agents.learning.actor import Actor
 from gridfork.agents.networks import Model, Network, Stream
 from gridfork.branching_env.wholesale import relative
@@ -116,6 +115,14 @@ def test_a_policy_from_the_offline_market_plays_a_seat_by_its_path(game_id, snap
     assert play(snapshot, "me", by_path, 2).digest == play(snapshot, "me", by_hand, 2).digest
     with pytest.raises(InputError, match=r'write "\./run"'):
         gridfork.Game.load_policy("run", tmp_path)
+
+
+def test_a_record_outlives_the_file_of_its_policy(criu, tmp_path):
+    Actor.load(saved.shipped("trader")).save(tmp_path / "mine.npz")
+    scenario = gridfork.Scenario(seed=1, brokers={"me": {"policy": "mine.npz"}}, folder=tmp_path)
+    with gridfork.Game.start(scenario, keep=False) as game:
+        (tmp_path / "mine.npz").unlink()
+        assert isinstance(game._stage.policies()["me"], Learned)
 
 
 def test_a_tariff_policy_sets_the_price(snapshot):
