@@ -77,6 +77,8 @@ def print_game(fields: Mapping[str, Any]) -> None:
     """What `play` or `games show` gives."""
     say(f"Game {fields['game']} at timeslot {fields['timeslot']} of {fields['last_timeslot']}", "bold")
     say(f"Digest: {fields['digest']}")
+    if fields.get("data_only"):
+        say("It has a log's data only: it can be exported, but not played or evaluated.")
     if "snapshots" in fields:
         say(f"Created: {fields['created']}")
         say(f"Snapshots: {', '.join(map(str, fields['snapshots'])) or 'none'}")
@@ -97,7 +99,7 @@ def print_games(games: Sequence[Mapping[str, Any]]) -> None:
         (
             game["game"],
             str(game["created"])[:16].replace("T", " "),
-            f"{game['timeslot']} of {game['last_timeslot']}",
+            f"{game['timeslot']}, data only" if game["data_only"] else f"{game['timeslot']} of {game['last_timeslot']}",
             ", ".join(game["brokers"]),
             _size(game),
         )

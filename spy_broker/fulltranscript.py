@@ -7,7 +7,7 @@ from typing import Any
 from gridfork.errors import InputError
 from gridfork.spy_broker import gridfork_pb2 as pb
 from gridfork.spy_broker import transcript
-from gridfork.spy_broker.messages import DEFAULT_BROKER, FROM_BROKERS, Letter
+from gridfork.spy_broker.messages import DEFAULT_BROKER, FROM_BROKERS, Letter, read
 from gridfork.spy_broker.statelog import Line, StateLog, Timeslot
 from gridfork.spy_broker.transcript import Found, Handler, Transcript, instant, number
 
@@ -44,7 +44,9 @@ class FullTranscript(Transcript):
 
     @property
     def retailers(self) -> list[str]:
-        return list(dict.fromkeys([DEFAULT_BROKER, *self.competition.brokers]))
+        """In the order of login."""
+        entered = [each for each in self.brokers.values() if each in self.competition.brokers]
+        return list(dict.fromkeys([DEFAULT_BROKER, *entered]))
 
     def exchange(self, timeslot: Timeslot) -> tuple[list[pb.Message], list[pb.Message]]:
         """What the server received before or during a timeslot, and what it sent in it."""
@@ -70,7 +72,7 @@ class FullTranscript(Transcript):
                     message.broker = ""
         self.made = {key: each for key, each in self.made.items() if key[0] != "TariffStatus"}
         due = [message for each in sorted(self._ahead) if each <= now for message in self._ahead.pop(each)]
-        sent = [*due, *(each.message for each in letters), *self._positions(now, letters)]
+        sent = [*due, *(each.message for each in _posted(letters, received)), *self._positions(now, letters)]
         sent.append(pb.Message(ts_done=pb.TimeslotComplete(timeslot_index=now)))
         heard = {"", *self.retailers}
         return [each for each in received if each.broker in heard], [each for each in sent if each.broker in heard]
@@ -94,6 +96,21 @@ class FullTranscript(Transcript):
                 changed[broker, body.timeslot] = position
         self.positions = {key: each for key, each in self.positions.items() if each.timeslot > now}
         return [pb.Message(broker=each.broker, market_posn=each) for each in changed.values()]
+
+
+def _posted(letters: list[Letter], received: list[pb.Message]) -> list[Letter]:
+    """Checking an update makes a status of success, which is never sent. Only some updates then get a real one."""
+    silent = {each.body.id for each in read(received) if each.type in ("economic_control", "balancing_order")}
+    statuses = [each.body for each in letters if each.type == "tariff_status"]
+    last = {each.update_id: each.id for each in statuses}
+    unsent = {
+        each.id
+        for each in statuses
+        if each.status == each.SUCCESS
+        and each.update_id != each.tariff_id
+        and (each.update_id in silent or last[each.update_id] != each.id)
+    }
+    return [each for each in letters if each.type != "tariff_status" or each.body.id not in unsent]
 
 
 def _reads(kind: str, method: str = "new") -> Callable[[Handler], Handler]:

@@ -60,7 +60,7 @@ def import_data(path: str | Path, boot: str | Path | None = None, progress: Prog
         last = FIRST_TIMESLOT + len(lines) - 1
         scenario = _scenario(log, transcript, len(lines)).model_dump(mode="json")
         header = {**RULES, "data_only": True, "server": log.version, "scenario": scenario, "policies": {}}
-        record = Record.create({**header, "last_timeslot": last}, {})
+        record = Record.create({**header, "last_timeslot": last, "truncated": log.truncated}, {})
         try:
             tape.move_to(record)
             record.append(b"\n".join(lines))

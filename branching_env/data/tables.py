@@ -121,11 +121,12 @@ def usage(reader: Reader) -> Rows:
     names, rows = list(reader.opening.customers), reader.opening.rows
     served = {broker: [0] * len(names) for broker in reader.brokers}
     for now, transactions in reader.sent("tariff_tx", FIRST_TIMESLOT):
-        used, users = {broker: [0.0] * len(names) for broker in served}, None
+        used = {broker: [0.0] * len(names) for broker in served}
+        # Customers use power before they change tariffs, except when they take their first.
+        users = {broker: list(counts) for broker, counts in served.items() if now > FIRST_TIMESLOT}
         for each in transactions:
             purpose = each.tx_type
             if purpose in views.USE:
-                # Customers use power before they change tariffs, except when they take their first.
                 users = users or {broker: list(counts) for broker, counts in served.items()}
                 used[each.broker][rows[each.customer_info]] -= each.kwh
             elif purpose in views.MOVES:

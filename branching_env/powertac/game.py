@@ -113,9 +113,9 @@ class Game:
 
     @property
     def truncated(self) -> bool:
-        """Whether it was played again from a log that lacks the game's end."""
+        """Whether it comes from a log that lacks the game's end."""
         script = self._stage.script
-        return script is not None and script.content.truncated
+        return script.content.truncated if script else bool(self._stage.record.header.get("truncated"))
 
     @property
     def id(self) -> str:

@@ -51,5 +51,5 @@ def import_log(
 def _fields(game: "Game") -> dict[str, Any]:
     with game:
         place = {"game": game.id, "timeslot": game.timeslot, "last_timeslot": game.last_timeslot}
-        replay = {} if game.data_only else {"engine": game.engine, "truncated": game.truncated}
+        replay = {"engine": None if game.data_only else game.engine, "truncated": game.truncated}
         return {**place, **replay, "digest": game.digest, "cash": game.cash, "data_only": game.data_only}

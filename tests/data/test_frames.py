@@ -50,7 +50,10 @@ def test_a_played_game_needs_no_replay_and_its_ledger_adds_up_to_its_cash(data, 
 def test_tables_agree_with_each_other_and_with_the_servers_reports(data):
     usage, reports = data.usage(), data.messages("distribution_report").set_index("timeslot")
     assert np.allclose(usage.groupby("timeslot").kwh.sum(), reports.total_consumption - reports.total_production)
-    assert set(usage.groupby("timeslot").subscribers.sum()) == {data.customers().population.sum()}
+    users = usage.pivot_table("subscribers", "timeslot", "broker", "sum", fill_value=0)
+    subscribed = data.summary().pivot_table("subscribers", "timeslot", "broker", "sum")[users.columns]
+    assert users.iloc[0].sum() == data.customers().population.sum()
+    assert (users.iloc[1:] == subscribed.shift().iloc[1:]).all(axis=None)
 
     trades, prices = data.trades(), data.prices().set_index("timeslot").dropna()
     by_delivery = trades.assign(cost=trades.mwh * trades.price).groupby("delivery").sum().loc[prices.index]

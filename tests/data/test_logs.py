@@ -106,7 +106,8 @@ def test_cut_skipped_and_resaved_logs(tiny, tmp_path, caplog):
     text = old_log()
     resaved = imported(tmp_path, gzip.compress(text.replace("\n", "\r\n").encode("utf-8-sig")))
     assert (resaved.digest, caplog.text) == (tiny.digest, "")
-    assert imported(tmp_path, text[: text.rindex("::30.0::0.0")]).timeslot == 361
+    cut = imported(tmp_path, text[: text.rindex("::30.0::0.0")])
+    assert (cut.timeslot, cut.truncated, tiny.truncated) == (361, True, False)
     assert "cut short" in caplog.text
     skipping = imported(tmp_path, old_log([360, 363]))
     assert list(skipping.data.summary().query("broker == '=1+1'").cash) == [3, 3, 3, 6]
@@ -161,6 +162,32 @@ def test_late_messages_leave_every_timeslots_cash_explained():
 def test_a_boot_record_of_another_game_is_refused(tmp_path):
     with pytest.raises(InputError, match="boot: is not the record that this game started from"):
         imported(tmp_path, old_log(), SHARED / "boot.xml")
+
+
+@shared
+def test_the_command_points_an_old_log_to_data_only(tmp_path):
+    (log := tmp_path / "old.state").write_text(old_log())
+    refused = homes.command("import", log, "--boot", SHARED / "boot.xml")
+    assert refused.returncode == 2 and "1.4.3" in refused.stderr and "--data-only" in refused.stderr
+    answer = homes.answer("import", log, "--data-only")
+    assert (answer["data_only"], answer["timeslot"], answer["cash"]["=1+1"]) == (True, 362, 9)
+
+
+@shared
+def test_frames_are_those_of_the_same_log_replayed():
+    log, boot = SHARED / "bonus.state.xz", SHARED / "boot.xml"
+    with gridfork.Game.import_log(log, boot=boot) as replayed:
+        both = replayed.data, gridfork.Game.open(import_data(log, boot)).data
+
+    def rows(data, name):
+        frame = data.frame(name).drop(columns=["id", "tariff"], errors="ignore").round(6)
+        return frame.sort_values(list(frame), ignore_index=True)
+
+    for name in (*TABLES, "tariff_status", "market_posn", "orderbook", "balancing_control", "distribution_report"):
+        pd.testing.assert_frame_equal(*(rows(each, name) for each in both), atol=1e-5, obj=name)
+    for (live, _), (logged, _) in zip(*(each.observations("S1") for each in both), strict=True):
+        assert (logged.subscribers, logged.past_prices) == (live.subscribers, pytest.approx(live.past_prices))
+        assert (logged.demand, logged.positions) == (pytest.approx(live.demand), pytest.approx(live.positions))
 
 
 @shared
