@@ -22,8 +22,8 @@ _REPEATS = 9
 
 
 @functools.cache
-def _stock_ms() -> float:
-    return 1000 * stock.own_work_s(CriuEngine(), _NEAR)
+def _stock() -> stock.Costs:
+    return stock.measure(CriuEngine(mapped=False), _NEAR)
 
 
 def timeslots() -> list[Figure]:
@@ -35,7 +35,7 @@ def timeslots() -> list[Figure]:
         with Game.start(scenario, engine="criu") as game:
             game.run_to(_NEAR.start - 1)
             each_ms = 1000 * seconds(functools.partial(game.run, len(_NEAR))) / len(_NEAR)
-        figures.append(Figure(name, each_ms, "ms", _stock_ms(), "the unpatched server's own work", target))
+        figures.append(Figure(name, each_ms, "ms", _stock().timeslot_ms, "the unpatched server's own work", target))
     return figures
 
 
@@ -82,13 +82,16 @@ def _costs(engine: CriuEngine) -> _Costs:
 
 
 def freezing() -> list[Figure]:
-    plain, ours, name = _costs(CriuEngine(mapped=False)), _costs(CriuEngine()), "CRIU without mapped pages"
+    ours, plain, unmapped = _costs(CriuEngine()), _stock(), _costs(CriuEngine(mapped=False))
+    first, second = "plain CRIU on the unpatched game", "our game without mapped pages"
     return [
-        Figure("restore, until the branch answers", ours.restore_ms, "ms", plain.restore_ms, name, "20 times less"),
-        Figure("snapshot, ready to branch", ours.snapshot_ms, "ms", plain.snapshot_ms, name, "2 times less"),
-        Figure("snapshot of a branch, 1 timeslot on", ours.child_mb, "MB", plain.child_mb, name, "changed pages only"),
-        Figure("private memory of a new branch", ours.idle_mb, "MB", plain.idle_mb, name, "50 MB"),
-        Figure("the same after 24 timeslots", ours.played_mb, "MB", plain.played_mb, name, "150 MB"),
+        Figure("restore, until the branch answers", ours.restore_ms, "ms", plain.restore_ms, first, "20 times less"),
+        Figure("the same restore", ours.restore_ms, "ms", unmapped.restore_ms, second),
+        Figure("snapshot, ready to branch", ours.snapshot_ms, "ms", plain.snapshot_ms, first, "2 times less"),
+        Figure("the same snapshot", ours.snapshot_ms, "ms", unmapped.snapshot_ms, second),
+        Figure("snapshot of a branch, 1 timeslot on", ours.child_mb, "MB", unmapped.child_mb, second, "changed pages"),
+        Figure("private memory of a new branch", ours.idle_mb, "MB", plain.branch_mb, first, "50 MB"),
+        Figure("the same after 24 timeslots", ours.played_mb, "MB", plain.branch_mb, first, "150 MB"),
     ]
 
 

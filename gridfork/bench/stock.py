@@ -1,36 +1,64 @@
 """The baseline: the unpatched server with its own logging, JMS and wall clock, against two reference brokers."""
 
+import functools
 import re
 import time
 from collections.abc import Iterable, Mapping
 from contextlib import closing
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
-from statistics import fmean
+from statistics import fmean, median
 from xml.etree import ElementTree
 
+from gridfork.bench.report import seconds
 from gridfork.errors import ServerError
-from gridfork.snapshot.engine import Engine, Plan, Program
+from gridfork.snapshot.engine import Engine, Group, Plan, Program
+from gridfork.snapshot.runs import Run
 from gridfork.spy_broker import boot, launch, weather
 from gridfork.spy_broker.messages import FIRST_TIMESLOT, TIMESLOT_MS
 from gridfork.spy_broker.runtime import runtime
 
 _TIMESLOT_S = 0.5
+_SPARE_TIMESLOTS = 200  # so that the game outlasts its snapshots
 
 
-def own_work_s(engine: Engine, timeslots: range) -> float:
-    """The mean time that the server logs for these timeslots. `engine` must give it a network of its own."""
-    record = boot.record(engine, {}, None)
+@dataclass(frozen=True)
+class Costs:
+    timeslot_ms: float
+    """The mean time that the server logs for its own work."""
+    snapshot_ms: float
+    restore_ms: float
+    """Until CRIU is done, whether or not the copy answers."""
+    branch_mb: float
+
+
+def measure(engine: Engine, timeslots: range) -> Costs:
+    """Plays these timeslots, and then freezes the game with plain CRIU. `engine` must give it a network of its own."""
     count = timeslots.stop - FIRST_TIMESLOT
-    with closing(engine.start(_plan(record, count))) as group:
-        deadline = time.monotonic() + 120 + 4 * count * _TIMESLOT_S
-        while not group.ended() and time.monotonic() < deadline:
-            time.sleep(0.5)
+    with closing(Run()) as run:
+        with closing(engine.start(_plan(boot.record(engine, {}, None), count + _SPARE_TIMESLOTS))) as group:
+            elapsed = _logged_ms(group, count)[-len(timeslots) :]
+            snapshots = [seconds(functools.partial(group.freeze, run.path / str(each))) for each in range(3)]
+        restores = []
+        for _ in range(5):
+            started = time.perf_counter()
+            with closing(engine.restore(run.path / "0")) as copy:
+                restores.append(time.perf_counter() - started)
+                size = copy.private_bytes()
+    return Costs(fmean(elapsed), 1000 * median(snapshots), 1000 * median(restores), size / 1e6)
+
+
+def _logged_ms(group: Group, count: int) -> list[int]:
+    time.sleep(count * _TIMESLOT_S)  # reading the log meanwhile would slow the server
+    deadline = time.monotonic() + 120 + 3 * count * _TIMESLOT_S
+    while True:
         log = b"".join(each.read_bytes() for each in (group.folder / launch.SERVER).glob("log/powertac-sim*.trace"))
-    elapsed = re.findall(rb"Elapsed time: (\d+)", log)
-    if len(elapsed) != count:
-        raise ServerError(f"the unpatched server played {len(elapsed)} of {count} timeslots")
-    return fmean(map(int, elapsed[-len(timeslots) :])) / 1000
+        if len(elapsed := re.findall(rb"Elapsed time: (\d+)", log)) >= count:
+            return list(map(int, elapsed[:count]))
+        if group.ended() or time.monotonic() > deadline:
+            raise ServerError(f"the unpatched server played {len(elapsed)} of {count} timeslots")
+        time.sleep(2)
 
 
 def server(record: bytes, timeslots: int, names: Iterable[str], settings: Mapping[str, str], days: int = 90) -> Program:
