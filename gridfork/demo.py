@@ -54,5 +54,5 @@ def explain(request: Request, result: Result, port: int) -> None:
     terminal.say("An effect is money: cash, plus what the broker's open deals are worth.")
     terminal.say("\nEdit the request and ask again (in a checkout, first `source .venv/bin/activate`):")
     terminal.say(f"  gridfork evaluate {result.game} {file}")
-    terminal.say("Or, while `gridfork serve` runs:")
+    terminal.say(f"Or run `gridfork serve`, and open http://127.0.0.1:{port}/#/games/{result.game} or use curl:")
     terminal.say(f"  curl --data-binary @{file} http://127.0.0.1:{port}/v1/games/{result.game}/evaluations")

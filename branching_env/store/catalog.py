@@ -11,6 +11,12 @@ from gridfork.errors import GridforkError, UnknownGameError
 
 
 @dataclass(frozen=True)
+class Origin:
+    game: str
+    timeslot: int
+
+
+@dataclass(frozen=True)
 class GameInfo:
     game: str
     created: datetime
@@ -28,6 +34,8 @@ class GameInfo:
     """Whether a rerun has departed from the record."""
     data_only: bool
     """Whether it is a log's messages alone, and cannot be played."""
+    origin: Origin | None
+    """What it was copied from."""
 
 
 def list_games() -> list[GameInfo]:
@@ -62,6 +70,7 @@ def show(game: str) -> GameInfo:
             pinned=record.pinned,
             unrepeatable=record.unrepeatable,
             data_only=bool(record.header.get("data_only")),
+            origin=Origin(**record.header["origin"]) if "origin" in record.header else None,
         )
 
 

@@ -153,4 +153,4 @@ class Picture(BaseModel):
     verdict: str
     columns: dict[str, list[str]]
     baseline: str
-    refusals: list[str]
+    warnings: list[str] = Field(description="Moves that were not carried out in full, and the result's notes")

@@ -35,7 +35,7 @@ def picture(job: Row) -> Picture:
         verdict=tables.verdict(result),
         columns=tables.columns(result),
         baseline=tables.baseline(result),
-        refusals=list(tables.refusals(result)),
+        warnings=[*tables.refusals(result), *result.notes],
     )
 
 

@@ -15,6 +15,7 @@ def test_a_copy_plays_on_by_itself_once_its_origin_is_gone(source, digests, own_
     with origin.copy(WARM + 2) as copy:
         catalog.delete(origin.id)
         assert catalog.show(copy.id).snapshots == (WARM,)
+        assert catalog.show(copy.id).origin == catalog.Origin(origin.id, WARM + 2)
         copy.run(3)
     assert gridfork.Game.open(copy.id).digest == digests[WARM + 5]
 

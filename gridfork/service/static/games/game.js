@@ -70,6 +70,8 @@ const step = (number) => el("span", { className: "step" }, String(number));
 
 const card = (title, ...children) => el("section", { className: "card" }, el("h2", {}, title), children);
 
+const origin = ({ game, timeslot }) => [el("a", { href: `#/games/${game}` }, game), ` at ${timeslot}`];
+
 function heading(game, signal) {
   const status = el("div");
   const onward = button("Play another day", async () => {
@@ -86,7 +88,7 @@ function heading(game, signal) {
   });
   const open = game.timeslot < game.last_timeslot;
   const stands = open ? `played to timeslot ${game.timeslot} of ${game.last_timeslot}` : `ended at timeslot ${game.timeslot}`;
-  return el("div", { className: "heading" }, el("h1", {}, `Game ${game.game}`), hint(stands), status, open && !game.data_only && onward);
+  return el("div", { className: "heading" }, el("h1", {}, `Game ${game.game}`), hint(stands, game.origin && [", copied from ", origin(game.origin)]), status, open && !game.data_only && onward);
 }
 
 async function listEarlier(place, id, signal) {

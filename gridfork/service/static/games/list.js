@@ -8,7 +8,10 @@ const FIRST_TIMESLOT = 360;
 export async function showList(root, signal) {
   const [{ games }, names] = await Promise.all([api("games", { signal }), api("registry", { signal })]);
   const rows = games.reverse().map((game) => [
-    el("a", { href: `#/games/${game.game}`, className: "id" }, game.game),
+    [
+      el("a", { href: `#/games/${game.game}`, className: "id" }, game.game),
+      game.origin && hint(`from ${game.origin.game} at ${game.origin.timeslot}`),
+    ],
     game.brokers.slice(1).join(", "),
     `${game.timeslot - FIRST_TIMESLOT + 1} of ${game.last_timeslot - FIRST_TIMESLOT + 1}`,
     when(game.created),

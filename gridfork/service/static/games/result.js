@@ -16,7 +16,7 @@ export async function showResult(place, job, signal) {
     table(Object.keys(picture.columns), rows, ["Effect", "95% interval", "Wins"]),
     plot,
     hint(picture.baseline, job.result.trials > 1 && " Bands and whiskers are 95% intervals.", " Click an action in the legend to hide it."),
-    picture.refusals.map((line) => el("p", { className: "warning" }, line)),
+    picture.warnings.map((line) => el("p", { className: "warning" }, line)),
     sharing(job, signal),
     adopting(job, names, signal),
   );
