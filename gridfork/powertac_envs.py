@@ -104,7 +104,7 @@ def _start(scenario: Scenario, engine: str, policies: dict[str, Policy]) -> Game
 def _scenarios(given: Scenarios | None) -> list[Scenario]:
     if given is None:
         return [Scenario.model_validate({"seed": 0, "brokers": {"me": {"policy": "thesis"}, "rival": _REFERENCE}})]
-    several = given if isinstance(given, list | tuple) else [given]
+    several: Sequence[Any] = given if isinstance(given, list | tuple) else [given]
     if not several or not all(isinstance(each, Scenario | str | Path) for each in several):
         raise InputError("scenario: should be a Scenario, a file's path, or a list of those")
     return [each if isinstance(each, Scenario) else Scenario.load(each) for each in several]

@@ -103,7 +103,7 @@ def step_on(batch: BatchEnv[Any], actions: ArrayLike) -> tuple[Observations, Ste
     return batch.reset() if batch.over else step.observations, step
 
 
-class Vector(Adapter, VectorEnv[Observations, Any, NDArray[Any]]):  # type: ignore[misc]
+class Vector(Adapter, VectorEnv[Observations, Any, NDArray[Any]]):
     """Every lane. An episode that ends is followed by the next in the same step."""
 
     def __init__(self, batch: BatchEnv[Any]) -> None:

@@ -19,7 +19,7 @@ class OfflineEnv(WholesaleEnv):
 
     def __init__(self, task: Task, recordings: Sequence[Recording], model: Model) -> None:
         def begin(rng: np.random.Generator) -> Floor:
-            return Floor(recordings[rng.integers(len(recordings))], model, rng)
+            return Floor(recordings[int(rng.integers(len(recordings)))], model, rng)
 
         timeslots = range(min(each.first for each in recordings), max(each.last for each in recordings) + 1)
         super().__init__(task, begin, timeslots)

@@ -127,8 +127,21 @@ class Blotter:
         price = (day_before if prices is None else np.where(np.isnan(prices), day_before, prices))[order]
         empty = np.zeros((LANES, LANES))
         return cls(
-            *(timeslot, hour, _pushed(empty, demand[order]), _pushed(empty, held), past_prices),
-            *(held, held * price, price, none, none, none, none, none, none, key),
+            timeslot=timeslot,
+            hour=hour,
+            forecasts=_pushed(empty, demand[order]),
+            purchases=_pushed(empty, held),
+            past_prices=past_prices,
+            held=held,
+            spent=held * price,
+            last_price=price,
+            market_mwh=none,
+            market_cost=none,
+            own_mwh=none,
+            own_cost=none,
+            cleared_mwh=none,
+            cleared_price=none,
+            key=key,
         )
 
     @property
@@ -174,10 +187,10 @@ class Blotter:
             ]
         )
         held, spent, market_mwh, market_cost, own_mwh, own_cost = totals[:, lane].tolist()
+        own_price = own_cost / own_mwh if own_mwh else 0.0
+        market_price = market_cost / market_mwh if market_mwh else float(news.past_prices[-1])
         settlement = Settlement(
-            *(now, news.used_mwh, held, news.imbalance_mwh, spent, news.balancing),
-            own_cost / own_mwh if own_mwh else 0.0,
-            market_cost / market_mwh if market_mwh else float(news.past_prices[-1]),
+            now, news.used_mwh, held, news.imbalance_mwh, spent, news.balancing, own_price, market_price
         )
         forecasts = _pushed(self.forecasts, news.demand[leads_at(now) - 1])
         purchases = _pushed(self.purchases, news.filled_mwh)
@@ -186,9 +199,21 @@ class Blotter:
         last_price[lane] = news.past_prices[-1]
         by_lead = (lane + np.arange(LANES)) % LANES
         blotter = Blotter(
-            *(now, (self.hour + 1) % 24, forecasts, purchases, news.past_prices),
-            *(totals[0], totals[1], last_price, totals[2], totals[3], totals[4], totals[5]),
-            *(news.cleared_mwh[by_lead], price[by_lead], news.key),
+            timeslot=now,
+            hour=(self.hour + 1) % 24,
+            forecasts=forecasts,
+            purchases=purchases,
+            past_prices=news.past_prices,
+            held=totals[0],
+            spent=totals[1],
+            last_price=last_price,
+            market_mwh=totals[2],
+            market_cost=totals[3],
+            own_mwh=totals[4],
+            own_cost=totals[5],
+            cleared_mwh=news.cleared_mwh[by_lead],
+            cleared_price=price[by_lead],
+            key=news.key,
         )
         return blotter, settlement, paid
 

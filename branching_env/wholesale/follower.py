@@ -45,16 +45,13 @@ class Follower:
             prices = np.array([observation.prices.get(each, np.nan) for each in observation.deliveries])
             self.blotter = Blotter.open(observation.timeslot, observation.hour, past_prices, demand, key, held, prices)
             return None
-        mwh, price, filled = [0.0] * LANES, [0.0] * LANES, [0.0] * LANES
+        mwh, price, filled = np.zeros((3, LANES))
         for delivery, trade in observation.clearings.items():
             mwh[delivery % LANES], price[delivery % LANES] = trade.mwh, trade.price
         for delivery, trade in observation.fills.items():
             filled[delivery % LANES], price[delivery % LANES] = trade.mwh, trade.price
         used, imbalance = sum(observation.usage_kwh.values()) / 1000, observation.imbalance_kwh / 1000
-        news = News(
-            *(np.array(mwh), np.array(price), np.array(filled)),
-            *(used, imbalance, observation.imbalance_cost, past_prices, demand, key),
-        )
+        news = News(mwh, price, filled, used, imbalance, observation.imbalance_cost, past_prices, demand, key)
         self.blotter, settlement, self.paid = self.blotter.after(news)
         self.cost += settlement.cost
         self.used_mwh += used

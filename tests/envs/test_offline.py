@@ -234,6 +234,7 @@ def test_files_as_a_spreadsheet_saves_them_give_the_same_market(tmp_path):
         ("prices", "\n400,", "\n399,", r"line 41: '399' under 'slot' comes twice"),
         ("usage", "\n400,", "\n399,", "has no row for timeslot 400"),
         ("usage", "\n4", "\n14", "has no row for timeslot 400"),
+        ("usage", "homes", "", "line 2: the empty cell under 'cust' should name a customer"),
         ("usage", "cust", "who", "has no column 'cust'"),
     ],
 )

@@ -79,6 +79,8 @@ class Recording:
             raise table.fault(row, "slot", "comes twice; give each game a file of its own")
         customers = Sheet.read(usage, f"usage: {usage}", _USAGE_COLUMNS)
         used_at = _slots(customers)
+        if "" in (names := customers.texts("cust")):
+            raise customers.fault(names.index(""), "cust", "should name a customer")
         # Power TAC writes consumption as negative, and people as positive.
         kwh = np.abs(customers.numbers("consumption")) - np.abs(customers.numbers("production"))
         shared = range(max(slots.min(), used_at.min()), min(slots.max(), used_at.max()) + 1)
@@ -86,7 +88,7 @@ class Recording:
         for name, present in ((what, slots), (customers.what, used_at)):
             for gap in np.setdiff1d(shared, present)[:1]:
                 raise InputError(f"{name}: has no row for timeslot {gap}")
-        use = _by_customer(customers.what, shared, used_at, np.array(customers.texts("cust")), kwh)
+        use = _by_customer(customers.what, shared, used_at, np.array(names, object), kwh)
         deliveries = np.repeat(slots, LANES)
         cleared = deliveries - np.tile(np.arange(LANES), len(slots))
         hour = int(hours[slots == shared.start][0]) % 24
@@ -133,7 +135,7 @@ def _check_length(what: str, timeslots: int) -> None:
 
 def _by_customer(what: str, timeslots: range, at: Integers, customers: NDArray[Any], kwh: Floats) -> Floats:
     inside = (at >= timeslots.start) & (at < timeslots.stop)
-    names, column = np.unique(customers[inside].astype(str), return_inverse=True)
+    names, column = np.unique(customers[inside], return_inverse=True)
     if len(names) * len(timeslots) > MAX_CELLS:
         raise InputError(f"{what}: has more than {MAX_CELLS:,} timeslots times customers")
     use = np.zeros((len(timeslots), len(names)))
