@@ -37,7 +37,9 @@ def rowdy(name, jar, **settings):
 def play(engine, boot, timeslots, brokers, settings, log):
     """Writes the state log, and gives the final balances as the server prints them. `engine` gives it a network."""
     server = stock.server(boot, timeslots, [each.name for each in brokers], settings, days=18 + timeslots // 24)
-    quick = [replace(each, argv=(each.argv[0], "-XX:TieredStopAtLevel=1", *each.argv[1:])) for each in (server, *brokers)]
+    quick = [
+        replace(each, argv=(each.argv[0], "-XX:TieredStopAtLevel=1", *each.argv[1:])) for each in (server, *brokers)
+    ]
     with closing(engine.start(Plan(tuple(quick)))) as group:
         deadline, logs = time.monotonic() + 600 + 10 * timeslots, group.folder / launch.SERVER / "log"
         while launch.SERVER not in group.ended():
