@@ -41,7 +41,7 @@ class Empty(_message.Message):
     def __init__(self) -> None: ...
 
 class Step(_message.Message):
-    __slots__ = ("mail", "weather", "future", "types", "wholesale", "intercept", "asleep", "probe", "arrivals", "lotteries", "study")
+    __slots__ = ("mail", "weather", "future", "types", "wholesale", "intercept", "asleep", "probe", "arrivals", "lotteries", "study", "failure")
     MAIL_FIELD_NUMBER: _ClassVar[int]
     WEATHER_FIELD_NUMBER: _ClassVar[int]
     FUTURE_FIELD_NUMBER: _ClassVar[int]
@@ -53,6 +53,7 @@ class Step(_message.Message):
     ARRIVALS_FIELD_NUMBER: _ClassVar[int]
     LOTTERIES_FIELD_NUMBER: _ClassVar[int]
     STUDY_FIELD_NUMBER: _ClassVar[int]
+    FAILURE_FIELD_NUMBER: _ClassVar[int]
     mail: _containers.RepeatedCompositeFieldContainer[Mail]
     weather: _containers.RepeatedCompositeFieldContainer[Message]
     future: int
@@ -64,7 +65,8 @@ class Step(_message.Message):
     arrivals: _containers.RepeatedCompositeFieldContainer[Arrival]
     lotteries: _containers.RepeatedCompositeFieldContainer[Lottery]
     study: Study
-    def __init__(self, mail: _Optional[_Iterable[_Union[Mail, _Mapping]]] = ..., weather: _Optional[_Iterable[_Union[Message, _Mapping]]] = ..., future: _Optional[int] = ..., types: _Optional[_Iterable[str]] = ..., wholesale: _Optional[bool] = ..., intercept: _Optional[_Iterable[str]] = ..., asleep: _Optional[_Iterable[str]] = ..., probe: _Optional[_Union[Probe, _Mapping]] = ..., arrivals: _Optional[_Iterable[_Union[Arrival, _Mapping]]] = ..., lotteries: _Optional[_Iterable[_Union[Lottery, _Mapping]]] = ..., study: _Optional[_Union[Study, _Mapping]] = ...) -> None: ...
+    failure: Failure
+    def __init__(self, mail: _Optional[_Iterable[_Union[Mail, _Mapping]]] = ..., weather: _Optional[_Iterable[_Union[Message, _Mapping]]] = ..., future: _Optional[int] = ..., types: _Optional[_Iterable[str]] = ..., wholesale: _Optional[bool] = ..., intercept: _Optional[_Iterable[str]] = ..., asleep: _Optional[_Iterable[str]] = ..., probe: _Optional[_Union[Probe, _Mapping]] = ..., arrivals: _Optional[_Iterable[_Union[Arrival, _Mapping]]] = ..., lotteries: _Optional[_Iterable[_Union[Lottery, _Mapping]]] = ..., study: _Optional[_Union[Study, _Mapping]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ...) -> None: ...
 
 class Mail(_message.Message):
     __slots__ = ("broker", "messages", "replace")
@@ -99,6 +101,22 @@ class Arrival(_message.Message):
     message: Message
     phase: Arrival.Phase
     def __init__(self, message: _Optional[_Union[Message, _Mapping]] = ..., phase: _Optional[_Union[Arrival.Phase, str]] = ...) -> None: ...
+
+class Failure(_message.Message):
+    __slots__ = ("before", "controls")
+    class Service(int, metaclass=_enum_type_wrapper.EnumTypeWrapper):
+        __slots__ = ()
+        BALANCING: _ClassVar[Failure.Service]
+        UTILITY: _ClassVar[Failure.Service]
+        ACCOUNTING: _ClassVar[Failure.Service]
+    BALANCING: Failure.Service
+    UTILITY: Failure.Service
+    ACCOUNTING: Failure.Service
+    BEFORE_FIELD_NUMBER: _ClassVar[int]
+    CONTROLS_FIELD_NUMBER: _ClassVar[int]
+    before: Failure.Service
+    controls: _containers.RepeatedScalarFieldContainer[int]
+    def __init__(self, before: _Optional[_Union[Failure.Service, str]] = ..., controls: _Optional[_Iterable[int]] = ...) -> None: ...
 
 class Lottery(_message.Message):
     __slots__ = ("timeslot", "group", "last")
@@ -143,7 +161,7 @@ class Findings(_message.Message):
 class Script(_message.Message):
     __slots__ = ("format", "seeds", "scenes", "truncated", "tariffs_first")
     class Scene(_message.Message):
-        __slots__ = ("arrivals", "lotteries", "outlook", "demand")
+        __slots__ = ("arrivals", "lotteries", "outlook", "demand", "failure")
         class Demand(_message.Message):
             __slots__ = ("mwh",)
             MWH_FIELD_NUMBER: _ClassVar[int]
@@ -160,11 +178,13 @@ class Script(_message.Message):
         LOTTERIES_FIELD_NUMBER: _ClassVar[int]
         OUTLOOK_FIELD_NUMBER: _ClassVar[int]
         DEMAND_FIELD_NUMBER: _ClassVar[int]
+        FAILURE_FIELD_NUMBER: _ClassVar[int]
         arrivals: _containers.RepeatedCompositeFieldContainer[Arrival]
         lotteries: _containers.RepeatedCompositeFieldContainer[Lottery]
         outlook: _containers.RepeatedScalarFieldContainer[float]
         demand: _containers.MessageMap[str, Script.Scene.Demand]
-        def __init__(self, arrivals: _Optional[_Iterable[_Union[Arrival, _Mapping]]] = ..., lotteries: _Optional[_Iterable[_Union[Lottery, _Mapping]]] = ..., outlook: _Optional[_Iterable[float]] = ..., demand: _Optional[_Mapping[str, Script.Scene.Demand]] = ...) -> None: ...
+        failure: Failure
+        def __init__(self, arrivals: _Optional[_Iterable[_Union[Arrival, _Mapping]]] = ..., lotteries: _Optional[_Iterable[_Union[Lottery, _Mapping]]] = ..., outlook: _Optional[_Iterable[float]] = ..., demand: _Optional[_Mapping[str, Script.Scene.Demand]] = ..., failure: _Optional[_Union[Failure, _Mapping]] = ...) -> None: ...
     class SeedsEntry(_message.Message):
         __slots__ = ("key", "value")
         KEY_FIELD_NUMBER: _ClassVar[int]

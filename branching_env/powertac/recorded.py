@@ -91,6 +91,8 @@ class Cast:
         self._posted.sort(key=lambda each: each[0])
         for _, phase, letter in self._posted:
             step.arrivals.add(message=letter.message, phase=phase)
+        if self._scene.HasField("failure"):
+            step.failure.CopyFrom(self._scene.failure)
         if actual:
             step.lotteries.extend(self._scene.lotteries)
 

@@ -8,7 +8,7 @@ from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
-from gridfork.spy_broker.gridfork_pb2 import Arrival
+from gridfork.spy_broker.gridfork_pb2 import Arrival, Failure
 from gridfork.spy_broker.messages import OPEN_TIMESLOTS, Letter
 from gridfork.spy_broker.statelog import Line, Timeslot
 
@@ -44,11 +44,11 @@ class Placer:
         self._tariffs: dict[str, str] = {}
         """By subscription."""
 
-    def place(
-        self, timeslot: Timeslot, received: Sequence[tuple[int, Letter]], unpaid: Collection[int]
-    ) -> list[Placed]:
+    def play(self, timeslot: Timeslot) -> "Play":
+        return Play(timeslot, self._tariffs)
+
+    def place(self, play: "Play", received: Sequence[tuple[int, Letter]], unpaid: Collection[int]) -> list[Placed]:
         """`received` has each message's line. `unpaid` are the tariffs whose fee fell in the next timeslot."""
-        play = _Play(timeslot, self._tariffs)
         phases = [sum(index > end for end in play.ends) for index, _ in received]
         others: list[list[int]] = [[] for _ in received]
         for phase in range(Arrival.AUCTION, Arrival.END):
@@ -75,7 +75,7 @@ class Placer:
         return placed
 
     def _in_auction(
-        self, play: "_Play", received: Sequence[tuple[int, Letter]], unsure: range
+        self, play: "Play", received: Sequence[tuple[int, Letter]], unsure: range
     ) -> dict[int, bool | None]:
         """All that an auction took was traded or left in a book, so an order that it missed leaves no trace there."""
         orders = {number: each.body for number, (_, each) in enumerate(received[: unsure.stop]) if each.type == "order"}
@@ -101,10 +101,15 @@ class Placer:
                 # The position limit trims bids, down to nothing.
                 trimmed = unexplained[key] < -_TOLERANCE_MWH or order.timeslot in play.emptied
                 verdicts[number] = None if trimmed else False
+        # The auction takes all that has come, so an order's neighbours can tell what it does not.
+        taken = max((number for number, took in verdicts.items() if took), default=-1)
+        missed = min((number for number, took in verdicts.items() if took is False), default=unsure.stop)
+        for number in (each for each, took in verdicts.items() if took is None and not taken < each < missed):
+            verdicts[number] = number < taken
         return verdicts
 
 
-class _Play:
+class Play:
     """What the game's own thread logged in one timeslot."""
 
     def __init__(self, timeslot: Timeslot, tariffs: dict[str, str]) -> None:
@@ -129,10 +134,15 @@ class _Play:
                 booked.append(index)
             elif kind in ("Tariff", "TariffSubscription"):
                 self._note(line, tariffs)
+        self.reached_customers = bool(used)
+        left_out = {Failure.BALANCING: balanced, Failure.UTILITY: metered, Failure.ACCOUNTING: booked}
+        self.failed_before = None if booked else next(service for service, lines in left_out.items() if not lines)
+        end = len(self._lines)
+        used, booked = used or [end], booked or [end]
         # Within a phase, the order of the server's services follows its class path, so these bounds do not rest on it.
-        self.starts = (clock, (auctioned or used)[0], booked[0], balanced[0], booked[0], booked[0])
+        self.starts = (clock, (auctioned or used)[0], booked[0], (balanced or booked)[0], booked[0], booked[0])
         """By phase, the first line that is surely after it took its messages."""
-        self.ends = (clock, clock, used[-1], used[-1], balanced[-1], (metered or balanced)[-1])
+        self.ends = (clock, clock, used[-1], used[-1], (balanced or used)[-1], (metered or balanced or used)[-1])
         """The last line that is surely before."""
 
     def _note(self, line: Line, tariffs: dict[str, str]) -> None:

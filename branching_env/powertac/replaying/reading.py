@@ -3,13 +3,15 @@
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
 
 from gridfork.branching_env.core.evaluate import Progress
 from gridfork.branching_env.powertac import recorded, views
 from gridfork.branching_env.powertac.opening import Opening
-from gridfork.branching_env.powertac.replaying.placing import Placed, Placer
+from gridfork.branching_env.powertac.replaying.accounts import Accounts, Balance
+from gridfork.branching_env.powertac.replaying.placing import Placed, Placer, Play
 from gridfork.branching_env.powertac.scenario import MAX_TIMESLOTS
 from gridfork.branching_env.powertac.stage import RULES
 from gridfork.errors import InputError
@@ -23,11 +25,6 @@ from gridfork.spy_broker.transcript import Transcript
 TOLERANCE = 1e-6
 
 _DATA_ONLY = "Import it with --data-only, for export, the offline market and cloning"
-
-
-class Balance(NamedTuple):
-    cash: float
-    accounts: Mapping[str, float]
 
 
 class Doubt(NamedTuple):
@@ -59,9 +56,9 @@ class Reading:
         return [each for each in reversed(self.doubts) if mismatch - OPEN_TIMESLOTS - 2 <= each.timeslot <= mismatch]
 
     def departing(self, timeslot: int, cash: Mapping[str, float]) -> list[str]:
-        """The brokers whose cash is not the log's."""
+        """The brokers whose cash is not the log's. A timeslot in which the server fails states none."""
         logged = self.balances[timeslot - FIRST_TIMESLOT]
-        return [name for name, each in logged.items() if not abs(cash[name] - each.cash) <= TOLERANCE]
+        return [name for name, each in logged.items() if name in cash and not abs(cash[name] - each.cash) <= TOLERANCE]
 
 
 def read_log(path: Path, boot: BootData, progress: Progress) -> Reading:
@@ -100,38 +97,51 @@ class _Reader:
         self.reading.script.tariffs_first = marks[0] == "Tariff"
         self._transcript = Transcript(log)
         opening = _opening(log, first, boot)
-        self._ledgers = {name: views.Ledger(opening) for name in (DEFAULT_BROKER, *self.reading.brokers)}
+        self._accounts = {name: Accounts(opening) for name in (DEFAULT_BROKER, *self.reading.brokers)}
         self._placer = Placer(opening.least_order_mwh)
         self._weather: dict[tuple[str, int], Letter] = {}
         self._revoked: set[int] = set()
+        self._controls: dict[int, list[Letter]] = defaultdict(list)
+        """By the timeslot that they are for."""
 
-    def add(self, timeslot: Timeslot) -> bool:
-        """False where the log has a gap: the stock server drops the rest of a timeslot in which it fails."""
-        reading, now = self.reading, timeslot.number
-        if now != reading.last_timeslot + 1 or len(reading.balances) == MAX_TIMESLOTS:
+    def add(self, whole: Timeslot) -> bool:
+        """False where the log has a gap that cannot be played again."""
+        parts = _parts(whole, self.reading.last_timeslot + 1)
+        if not parts or whole.number >= FIRST_TIMESLOT + MAX_TIMESLOTS:
             return False
+        plays = [self._placer.play(each) for each in parts]
+        if not all(each.reached_customers for each in plays):
+            return False
+        for timeslot, play in zip(parts, plays, strict=True):
+            self._add(timeslot, play)
+        return True
+
+    def _add(self, timeslot: Timeslot, play: Play) -> None:
+        reading, now = self.reading, timeslot.number
         letters = self._transcript.read(timeslot)
         received = [(index, each) for index, each in letters if timeslot.lines[index].method == "-rr"]
         sent: dict[str, list[Letter]] = defaultdict(list)
         for index, letter in letters:
             if timeslot.lines[index].method != "-rr":
                 sent[letter.broker].append(letter)
-        scene, unpaid = reading.script.scenes.add(outlook=self._outlook(now, sent[""])), set()
-        balances = {}
-        for name, ledger in self._ledgers.items():
-            ledger.read(now, sent[name])
-            balances[name], late = _balance(ledger, sent[name])
-            unpaid |= late
-            if name != DEFAULT_BROKER:
-                scene.demand[name].mwh.extend(ledger.demand(now).tolist())
+        scene, failed = reading.script.scenes.add(outlook=self._outlook(now, sent[""])), play.failed_before is not None
+        balances = {name: each.read(now, sent[name], failed=failed) for name, each in self._accounts.items()}
+        for name in reading.brokers:
+            scene.demand[name].mwh.extend(self._accounts[name].ledger.demand(now).tolist())
         reading.balances.append(balances)
         reading.studies.append(self._study(timeslot, letters))
-        placed = [each for each in self._placer.place(timeslot, received, unpaid) if each.letter.broker in balances]
+        unpaid = {tariff for each in self._accounts.values() for tariff in each.unpaid}
+        placed = [each for each in self._placer.place(play, received, unpaid) if each.letter.broker in balances]
         for number, (letter, phase, others) in enumerate(placed + self._read_lines(timeslot, placed)):
             scene.arrivals.add(message=letter.message, phase=phase)  # type: ignore[arg-type]
             reading.doubts += [Doubt(now, number, other) for other in others]
             reading.has_bonus |= letter.type == "tariff_spec" and letter.body.signup_payment > 0
-        return True
+            if letter.type == "economic_control" and letter.body.timeslot_index >= now:
+                self._controls[letter.body.timeslot_index].append(letter)
+        controls = self._controls.pop(now, ())
+        if failed:
+            left = [each.body.id for each in controls if not play.took(pb.Arrival.CONTROL, each, ())]
+            scene.failure.CopyFrom(pb.Failure(before=play.failed_before, controls=left))
 
     def _read_lines(self, timeslot: Timeslot, placed: Sequence[Placed]) -> list[Placed]:
         """Takes the seeds. Gives a revocation for each tariff that the server ended because it cut its broker off."""
@@ -170,16 +180,16 @@ class _Reader:
         return study
 
 
-def _balance(ledger: views.Ledger, letters: Sequence[Letter]) -> tuple[Balance, set[int]]:
-    """Also gives the tariffs that came too late for the accounting, which shows as fees that the cash lacks."""
-    accounts, late = dict(ledger.accounts), set()
-    owed = sum(accounts.values()) - ledger.cash
-    for kind, _, body, _ in reversed(letters):
-        if kind == "tariff_tx" and body.tx_type == body.PUBLISH and abs(owed - body.charge) < abs(owed):
-            late.add(body.tariff_spec)
-            owed -= body.charge
-            accounts["tariff fees"] -= body.charge
-    return Balance(ledger.cash, accounts), late
+def _parts(timeslot: Timeslot, due: int) -> list[Timeslot]:
+    """A timeslot in which the server failed has no last line, and so comes as part of the next whole one."""
+    if timeslot.number == due:
+        return [timeslot]
+    lines = timeslot.lines
+    ticks = [index for index, line in enumerate(lines) if line.kind == "TimeService"]
+    if len(ticks) != timeslot.number - due + 1:
+        return []
+    bounds = pairwise([0, *ticks[1:], len(lines)])
+    return [Timeslot(number, lines[start:end]) for number, (start, end) in enumerate(bounds, due)]
 
 
 def _opening(log: StateLog, first: Timeslot, boot: BootData) -> Opening:

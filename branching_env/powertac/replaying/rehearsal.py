@@ -120,10 +120,12 @@ class _Studio:
 
     def _step(self, timeslot: int, changes: _Changes) -> pb.Step:
         index = timeslot - FIRST_TIMESLOT
+        scene = self._script.scene(timeslot)
         step = pb.Step(
             weather=weather.messages(timeslot, self._outlooks[index]),
             types=["cash"],
-            arrivals=self._script.scene(timeslot).arrivals,
+            arrivals=scene.arrivals,
+            failure=scene.failure if scene.HasField("failure") else None,
             study=self._reading.studies[index] if self._reading.has_bonus else None,
         )
         for (when, what), value in changes.items():

@@ -44,7 +44,12 @@ final class Clock {
     Common.setTime(now);
     time.updateTime();
     Reflect.set(control, "currentSlot", played);
-    Reflect.call(control, step);
+    try {
+      Reflect.call(control, step);
+    } catch (Arrivals.Failed e) {
+      // An imported game's length counts such timeslots too.
+      Reflect.set(control, "timeslotCount", (Integer) Reflect.get(control, "timeslotCount") - 1);
+    }
     played++;
   }
 }

@@ -108,6 +108,7 @@ public final class LockStep {
     Draws.begin(clock.timeslot() + 1, step.hasFuture() ? step.getFuture() : null);
     Draws.burn(step.getProbe().getBurn());
     step.getArrivalsList().forEach(this::expect);
+    Arrivals.failure = step.hasFailure() ? step.getFailure() : null;
     Lotteries.draw(step.getLotteriesList());
     if (step.hasStudy()) {
       Study.begin(clock.timeslot() + 1, step);
@@ -118,7 +119,7 @@ public final class LockStep {
     places.stream().skip(1).forEach(this::apply);
     step.getWeatherList().forEach(this::fileWeather);
     clock.tick();
-    Arrivals.reach(Proto.Arrival.Phase.END);
+    Arrivals.end();
     if (clock.over()) {
       proxy.broadcastMessage(new SimEnd());
     }

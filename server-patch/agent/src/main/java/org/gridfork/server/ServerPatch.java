@@ -155,6 +155,7 @@ public final class ServerPatch {
             "control", "tariffmarket.CapacityControlService",
             "balancing", "balancemkt.BalancingMarketService",
             "tariffs", "tariffmarket.TariffMarketService",
+            "utility", "distributionutility.DistributionUtilityService",
             "accounting", "accounting.AccountingService")
         .forEach(
             (phase, service) ->

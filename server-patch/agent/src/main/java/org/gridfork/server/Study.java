@@ -120,7 +120,9 @@ public final class Study {
     List<List<Long>> switches =
         tried.entrySet().stream()
             .filter(each -> each.getValue() != 0)
-            .map(each -> List.of(each.getKey() < Encoder.ID_RANGE ? 0 : each.getKey(), each.getValue()))
+            .map(
+                each ->
+                    List.of(each.getKey() < Encoder.ID_RANGE ? 0 : each.getKey(), each.getValue()))
             .toList();
     tried = null;
     return switches.equals(LOGGED.getOrDefault(Lotteries.customer(evaluator).getName(), List.of()));
