@@ -41,7 +41,9 @@ class Timeslot(NamedTuple):
 class StateLog:
     """Iterating reads the file, and gives its whole timeslots. Raises InputError."""
 
-    def __init__(self, path: Path) -> None:
+    def __init__(self, path: Path, skip: frozenset[str] = frozenset()) -> None:
+        """`skip` has the kinds and methods of lines that are left out, for speed."""
+        self._skip = skip
         self.file = LogFile("log", path, "state log of a game", _is_state_log)
         self.version: str | None = None
         """The server's, once the first timeslot is read."""
@@ -63,6 +65,8 @@ class StateLog:
                     continue
                 name = head[head.find(":") + 1 :]
                 kind = kinds.get(name) or kinds.setdefault(name, name.rpartition(".")[2])
+                if kind in self._skip or fields[1] in self._skip:
+                    continue
                 lines.append(line := Line(kind, fields[0], fields[1], fields[2:]))
                 if kind == "TimeslotComplete" or (kind == "DistributionReport" and line.args and self._is_old):
                     last = self._number(line, last)

@@ -3,16 +3,18 @@
 import io
 import re
 import subprocess
-import time
 import zipfile
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
+import pytest
+
 from gridfork.bench import stock
-from gridfork.snapshot.engine import Plan
-from gridfork.spy_broker import launch
+from gridfork.bench.replay import play_stock
 from gridfork.spy_broker.runtime import runtime
+
+SHARED = Path(__file__).parents[2] / "shared" / "games"
+needs_shared = pytest.mark.skipif(not SHARED.exists(), reason=f"{SHARED} is absent")
 
 
 def rowdy_jar(folder):
@@ -40,11 +42,7 @@ def play(engine, boot, timeslots, brokers, settings, log):
     quick = [
         replace(each, argv=(each.argv[0], "-XX:TieredStopAtLevel=1", *each.argv[1:])) for each in (server, *brokers)
     ]
-    with closing(engine.start(Plan(tuple(quick)))) as group:
-        deadline, logs = time.monotonic() + 600 + 10 * timeslots, group.folder / launch.SERVER / "log"
-        while launch.SERVER not in group.ended():
-            assert time.monotonic() < deadline, "the unpatched server did not finish"
-            time.sleep(0.2)
-        log.write_bytes(next(logs.glob("powertac-sim*.state")).read_bytes())
-        [line] = re.findall(r"Final balance .*", next(logs.glob("powertac-sim*.trace")).read_text())
+    state, trace = play_stock(engine, *quick, timeout_s=500 + 5 * timeslots)
+    log.write_bytes(state)
+    [line] = re.findall(r"Final balance .*", trace)
     return {name: float(cash) for name, cash in re.findall(r'"([^"]+)":(\S+)', line)}

@@ -24,6 +24,7 @@ from gridfork.spy_broker.transcript import Transcript
 
 TOLERANCE = 1e-6
 
+_UNREAD = frozenset({"RegulationCapacity", "EvCustomer", "addAsk", "addBid", "postBalancingControl", "updateBalance"})
 _DATA_ONLY = "Import it with --data-only, for export, the offline market and cloning"
 
 
@@ -63,7 +64,7 @@ class Reading:
 
 def read_log(path: Path, boot: BootData, progress: Progress) -> Reading:
     """Raises InputError."""
-    log, reader = StateLog(path), None
+    log, reader = StateLog(path, _UNREAD), None
     for timeslot in log:
         try:
             reader = reader or _Reader(log, timeslot, boot)
