@@ -12,7 +12,9 @@ async function route() {
   const { signal } = (leaving = new AbortController());
   const [path, ...parts] = location.hash.split("/").slice(1).filter(Boolean);
   const view = VIEWS.find((each) => each.path === path) ?? VIEWS[0];
-  const links = VIEWS.map((each) => el("a", { href: `#/${each.path}`, ariaCurrent: String(each === view) }, each.title));
+  const links = VIEWS.map((each) =>
+    el("a", { href: `#/${each.path}`, ariaCurrent: String(each === view) }, each.title),
+  );
   const root = el("div", { className: "view" });
   document.title = `${view.title} · Gridfork`;
   document.querySelector("nav").replaceChildren(...links);

@@ -35,9 +35,14 @@ export function swatch(colour) {
 
 /** `numbers` holds the headers of the columns that are set flush right. */
 export function table(headers, rows, numbers = []) {
-  const cell = (tag) => (content, place) => el(tag, { className: numbers.includes(headers[place]) ? "number" : "" }, content);
+  const cell = (tag) => (content, place) =>
+    el(tag, { className: numbers.includes(headers[place]) ? "number" : "" }, content);
   const head = el("thead", {}, el("tr", {}, headers.map(cell("th"))));
-  const body = el("tbody", {}, rows.map((row) => el("tr", {}, row.map(cell("td")))));
+  const body = el(
+    "tbody",
+    {},
+    rows.map((row) => el("tr", {}, row.map(cell("td")))),
+  );
   return el("div", { className: "scroll" }, el("table", {}, head, body));
 }
 

@@ -19,7 +19,10 @@ export async function showGame(root, id, jobId, signal) {
 
   // A game that is over has no future left at its last timeslot.
   const over = game.timeslot === game.last_timeslot;
-  const course = timeline(game, job?.request.timeslot ?? (over ? Math.floor((360 + game.timeslot) / 2) : game.timeslot));
+  const course = timeline(
+    game,
+    job?.request.timeslot ?? (over ? Math.floor((360 + game.timeslot) / 2) : game.timeslot),
+  );
   if (game.data_only) {
     const note = hint("This game was imported with --data-only, so it can be looked at, but not branched.");
     fill(root, heading(game, signal), card("Its course", course.node, note));
@@ -32,10 +35,18 @@ export async function showGame(root, id, jobId, signal) {
     history.pushState(null, "", `#/games/${id}/${made.job}`);
     show(made);
   });
-  fill(answer, el("div", { className: "empty" }, el("img", { src: "static/icon.svg", alt: "" }), hint(
-    "Each action is played in copies of the game, beside a baseline in which nothing is changed. " +
-      "Their difference appears here.",
-  )));
+  fill(
+    answer,
+    el(
+      "div",
+      { className: "empty" },
+      el("img", { src: "static/icon.svg", alt: "" }),
+      hint(
+        "Each action is played in copies of the game, beside a baseline in which nothing is changed. " +
+          "Their difference appears here.",
+      ),
+    ),
+  );
   fill(
     root,
     heading(game, signal),
@@ -87,14 +98,30 @@ function heading(game, signal) {
     }
   });
   const open = game.timeslot < game.last_timeslot;
-  const stands = open ? `played to timeslot ${game.timeslot} of ${game.last_timeslot}` : `ended at timeslot ${game.timeslot}`;
-  return el("div", { className: "heading" }, el("h1", {}, `Game ${game.game}`), hint(stands, game.origin && [", copied from ", origin(game.origin)]), status, open && !game.data_only && onward);
+  const stands = open
+    ? `played to timeslot ${game.timeslot} of ${game.last_timeslot}`
+    : `ended at timeslot ${game.timeslot}`;
+  return el(
+    "div",
+    { className: "heading" },
+    el("h1", {}, `Game ${game.game}`),
+    hint(stands, game.origin && [", copied from ", origin(game.origin)]),
+    status,
+    open && !game.data_only && onward,
+  );
 }
 
 async function listEarlier(place, id, signal) {
   const { jobs } = await api(`jobs?game=${id}`, { signal });
   const items = jobs
     .filter((job) => job.kind === "evaluation" && job.state !== "cancelled")
-    .map((job) => el("li", {}, el("a", { href: `#/games/${id}/${job.job}` }, job.title), hint(job.state === "done" ? when(job.created) : job.state)));
+    .map((job) =>
+      el(
+        "li",
+        {},
+        el("a", { href: `#/games/${id}/${job.job}` }, job.title),
+        hint(job.state === "done" ? when(job.created) : job.state),
+      ),
+    );
   fill(place, items.length > 0 && card("Results so far", el("ul", { className: "earlier" }, items)));
 }

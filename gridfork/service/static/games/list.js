@@ -7,23 +7,31 @@ const FIRST_TIMESLOT = 360;
 
 export async function showList(root, signal) {
   const [{ games }, names] = await Promise.all([api("games", { signal }), api("registry", { signal })]);
-  const rows = games.reverse().map((game) => [
-    [
-      el("a", { href: `#/games/${game.game}`, className: "id" }, game.game),
-      game.origin && hint(`from ${game.origin.game} at ${game.origin.timeslot}`),
-    ],
-    game.brokers.slice(1).join(", "),
-    `${game.timeslot - FIRST_TIMESLOT + 1} of ${game.last_timeslot - FIRST_TIMESLOT + 1}`,
-    when(game.created),
-  ]);
-  const none = hint("There are none yet. Start one here, or bring your own with ", el("code", {}, "gridfork import"), ".");
+  const rows = games
+    .reverse()
+    .map((game) => [
+      [
+        el("a", { href: `#/games/${game.game}`, className: "id" }, game.game),
+        game.origin && hint(`from ${game.origin.game} at ${game.origin.timeslot}`),
+      ],
+      game.brokers.slice(1).join(", "),
+      `${game.timeslot - FIRST_TIMESLOT + 1} of ${game.last_timeslot - FIRST_TIMESLOT + 1}`,
+      when(game.created),
+    ]);
+  const none = hint(
+    "There are none yet. Start one here, or bring your own with ",
+    el("code", {}, "gridfork import"),
+    ".",
+  );
   fill(
     root,
     el(
       "div",
       {},
       el("h1", {}, "What would have happened if…?"),
-      hint("Pick a Power TAC game and a moment in it. Gridfork tries your actions in copies of the game, and says what each is worth."),
+      hint(
+        "Pick a Power TAC game and a moment in it. Gridfork tries your actions in copies of the game, and says what each is worth.",
+      ),
     ),
     el(
       "div",
@@ -72,7 +80,12 @@ function starter(names, signal) {
     ]);
     if (new Map(entries).size < entries.length) throw new Error("Two brokers have the same name.");
     const timeslots = 24 * days.value;
-    return { ...body, timeslots, to: Math.min(body.to, FIRST_TIMESLOT + timeslots - 1), brokers: Object.fromEntries(entries) };
+    return {
+      ...body,
+      timeslots,
+      to: Math.min(body.to, FIRST_TIMESLOT + timeslots - 1),
+      brokers: Object.fromEntries(entries),
+    };
   }
 
   const submit = el("button", { className: "primary" }, "Start the game");
@@ -93,7 +106,13 @@ function starter(names, signal) {
     { className: "stack", onsubmit },
     names.scenarios.length > 0 && field("Scenario", scenario),
     own,
-    el("div", { className: "fields" }, field("Seed", seed), field("Days in all", days), field("Days to play now", played)),
+    el(
+      "div",
+      { className: "fields" },
+      field("Seed", seed),
+      field("Days in all", days),
+      field("Days to play now", played),
+    ),
     submit,
     status,
   );

@@ -2,9 +2,22 @@
 
 import { el, field, fill, remover, select } from "../dom.js";
 
-const POWERS = ["consumption", "production", "storage", "interruptible_consumption", "thermal_storage_consumption",
-  "solar_production", "wind_production", "battery_storage", "electric_vehicle"].map((each) => [each, each.replaceAll("_", " ")]);
-const MESSAGES = [["order", "orders"], ["tariff_spec", "tariffs"], ["all", "all"]];
+const POWERS = [
+  "consumption",
+  "production",
+  "storage",
+  "interruptible_consumption",
+  "thermal_storage_consumption",
+  "solar_production",
+  "wind_production",
+  "battery_storage",
+  "electric_vehicle",
+].map((each) => [each, each.replaceAll("_", " ")]);
+const MESSAGES = [
+  ["order", "orders"],
+  ["tariff_spec", "tariffs"],
+  ["all", "all"],
+];
 
 /** By type: its title, and its fields. A field's `value` is a new move's, and `absent` is what leaving it out means. */
 function kinds(game, names) {
@@ -22,17 +35,34 @@ function kinds(game, names) {
   return {
     buy: ["Buy power", order("Pay at most")],
     sell: ["Sell power", order("Get at least")],
-    tariff: ["Offer a tariff", [
-      { key: "power", label: "For", choices: POWERS, value: "consumption", absent: "consumption" },
-      { key: "price", label: "Per kWh", value: 0.09 },
-      { key: "daily_fee", label: "Daily fee", placeholder: "0", absent: "" },
-    ]],
-    revoke: ["Revoke a tariff", [{ key: "tariff", label: "The newest one for", choices: POWERS, value: "consumption" }]],
+    tariff: [
+      "Offer a tariff",
+      [
+        { key: "power", label: "For", choices: POWERS, value: "consumption", absent: "consumption" },
+        { key: "price", label: "Per kWh", value: 0.09 },
+        { key: "daily_fee", label: "Daily fee", placeholder: "0", absent: "" },
+      ],
+    ],
+    revoke: [
+      "Revoke a tariff",
+      [{ key: "tariff", label: "The newest one for", choices: POWERS, value: "consumption" }],
+    ],
     drop: ["Drop a broker's messages", rule],
-    delay: ["Delay a broker's messages", [...rule, { key: "by", label: "By hours", value: 1, absent: 1, min: 1, step: 1 }]],
-    handover: ["Hand over to a policy", [
-      { key: "policy", label: "Policy", choices: names.policies.map((name) => [name, name]), value: names.policies[0] },
-    ]],
+    delay: [
+      "Delay a broker's messages",
+      [...rule, { key: "by", label: "By hours", value: 1, absent: 1, min: 1, step: 1 }],
+    ],
+    handover: [
+      "Hand over to a policy",
+      [
+        {
+          key: "policy",
+          label: "Policy",
+          choices: names.policies.map((name) => [name, name]),
+          value: names.policies[0],
+        },
+      ],
+    ],
     json: ["Any move, as JSON", []],
   };
 }
@@ -44,8 +74,14 @@ export function moveEditor(game, names, move, then) {
   let controls;
 
   function lay(type, values) {
-    controls = known[type][1].map((each) => [each, control(each, values ? (values[each.key] ?? each.absent) : each.value)]);
-    fill(fields, controls.map(([each, input]) => field(each.label, input)));
+    controls = known[type][1].map((each) => [
+      each,
+      control(each, values ? (values[each.key] ?? each.absent) : each.value),
+    ]);
+    fill(
+      fields,
+      controls.map(([each, input]) => field(each.label, input)),
+    );
     if (type !== "json") return;
     const value = JSON.stringify(values ? move : { type: "expire", tariff: "consumption" });
     fields.append(el("textarea", { value, rows: 3, spellcheck: false, ariaLabel: "The move's JSON" }));
@@ -60,17 +96,33 @@ export function moveEditor(game, names, move, then) {
       }
     }
     const given = controls.filter(([, input]) => input.value !== "");
-    const { ahead, ...values } = Object.fromEntries(given.map(([each, input]) => [each.key, each.choices ? input.value : input.valueAsNumber]));
+    const { ahead, ...values } = Object.fromEntries(
+      given.map(([each, input]) => [each.key, each.choices ? input.value : input.valueAsNumber]),
+    );
     return { type: type.value, ...values, ...(ahead && { delivery: now + ahead }) };
   }
 
   const { type: wanted, delivery, ...rest } = move;
   const values = then === undefined ? null : { ...rest, ...(delivery && { ahead: delivery - then }) };
   const first = !values || fits(known[wanted]?.[1], values) ? wanted : "json";
-  const type = select(Object.entries(known).map(([key, [title]]) => [key, title]), first, () => lay(type.value, null));
+  const type = select(
+    Object.entries(known).map(([key, [title]]) => [key, title]),
+    first,
+    () => lay(type.value, null),
+  );
   type.ariaLabel = "Move";
   lay(first, values);
-  const node = el("div", { className: "move", read }, el("div", { className: "line" }, type, remover("Remove this move", () => node.remove())), fields);
+  const node = el(
+    "div",
+    { className: "move", read },
+    el(
+      "div",
+      { className: "line" },
+      type,
+      remover("Remove this move", () => node.remove()),
+    ),
+    fields,
+  );
   return node;
 }
 
@@ -84,5 +136,7 @@ function fits(fields, values) {
 }
 
 function control({ choices, placeholder = "", min = "", max = "", step = "any" }, value = "") {
-  return choices ? select(choices, value) : el("input", { type: "number", value, placeholder, min, max, step, required: !placeholder });
+  return choices
+    ? select(choices, value)
+    : el("input", { type: "number", value, placeholder, min, max, step, required: !placeholder });
 }

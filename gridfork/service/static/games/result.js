@@ -12,10 +12,19 @@ export async function showResult(place, job, signal) {
   const plot = el("div", { className: "fan" });
   fill(
     place,
-    el("div", {}, el("p", { className: "verdict" }, picture.verdict), hint(`${picture.question}, from timeslot ${job.result.timeslot}.`)),
+    el(
+      "div",
+      {},
+      el("p", { className: "verdict" }, picture.verdict),
+      hint(`${picture.question}, from timeslot ${job.result.timeslot}.`),
+    ),
     table(Object.keys(picture.columns), rows, ["Effect", "95% interval", "Wins"]),
     plot,
-    hint(picture.baseline, job.result.trials > 1 && " Bands and whiskers are 95% intervals.", " Click an action in the legend to hide it."),
+    hint(
+      picture.baseline,
+      job.result.trials > 1 && " Bands and whiskers are 95% intervals.",
+      " Click an action in the legend to hide it.",
+    ),
     picture.warnings.map((line) => el("p", { className: "warning" }, line)),
     sharing(job, signal),
     adopting(job, names, signal),
@@ -43,14 +52,28 @@ function adopting({ game, request, result }, names, signal) {
 }
 
 function sharing(job, signal) {
-  const link = el("input", { value: location.href, readOnly: true, ariaLabel: "Link to this result", onfocus: () => link.select() });
+  const link = el("input", {
+    value: location.href,
+    readOnly: true,
+    ariaLabel: "Link to this result",
+    onfocus: () => link.select(),
+  });
   const copy = button("Copy link", async () => {
     link.select();
     // The clipboard is there only on localhost and over HTTPS.
-    const copied = await navigator.clipboard?.writeText(link.value).then(() => true, () => false);
+    const copied = await navigator.clipboard?.writeText(link.value).then(
+      () => true,
+      () => false,
+    );
     fill(copy, copied ? "Copied" : "Press Ctrl+C");
   });
   const href = URL.createObjectURL(new Blob([JSON.stringify(job.result)], { type: "application/json" }));
   signal.addEventListener("abort", () => URL.revokeObjectURL(href));
-  return el("div", { className: "line sharing" }, link, copy, el("a", { href, download: `result-${job.job}.json` }, "JSON"));
+  return el(
+    "div",
+    { className: "line sharing" },
+    link,
+    copy,
+    el("a", { href, download: `result-${job.job}.json` }, "JSON"),
+  );
 }
