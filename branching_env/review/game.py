@@ -13,6 +13,7 @@ from gridfork.branching_env.core.market import Origin
 from gridfork.branching_env.core.review import Decision, Effort, Finding, Search, search
 from gridfork.branching_env.powertac.game import Game
 from gridfork.branching_env.powertac.interventions import Move
+from gridfork.branching_env.powertac.scenario import RECORDED
 from gridfork.branching_env.review.conduct import Conduct, Suspect
 from gridfork.branching_env.review.tariffs import Tariffs
 from gridfork.branching_env.review.trading import Trading
@@ -20,6 +21,10 @@ from gridfork.branching_env.review.trading import Trading
 if TYPE_CHECKING:
     import pandas as pd
 
+_RECORDED = (
+    "On other futures this broker's logged limit orders may fill differently, and it cannot mend that. "
+    "This flatters the alternatives that trade early or late, which use market orders."
+)
 _REPLAYING = "On the replay engine each branch plays the game from its start, so few decisions fit the time."
 
 
@@ -70,6 +75,8 @@ def review(game: Game, broker: str, effort: Effort, screening: Progress | None, 
     check_broker("broker", broker, game.brokers)
 
     engine, notes = game.engine, dict.fromkeys([] if game.freezes else [_REPLAYING])
+    if broker in game.scenario.brokers and game.scenario.brokers[broker].policy == RECORDED:
+        notes[_RECORDED] = None
 
     @contextmanager
     def seek(timeslot: int) -> Iterator[Origin[Move]]:

@@ -1,6 +1,7 @@
 """A review as one HTML page, which holds its own styles, scripts and data."""
 
 import json
+from dataclasses import replace
 from importlib import resources
 from typing import Any
 
@@ -44,7 +45,11 @@ def _request(finding: Finding[Move]) -> str:
 
 
 def _fan(finding: Finding[Move]) -> figure.Figure:
-    fan = figure.fan(finding.result)
+    """With a band that is widened as the finding's interval is, so that the figure agrees with the words."""
+    margins, (low, high) = finding.outcome.margins or (0.0,), finding.interval
+    factor = (high - low) / 2 / margins[-1] if margins[-1] else 1
+    widened = replace(finding.outcome, margins=tuple(factor * each for each in margins))
+    fan = figure.fan(replace(finding.result, actions={finding.alternative: widened}))
     return fan | {"layout": fan["layout"] | {"height": _FAN_HEIGHT, "showlegend": False}}
 
 

@@ -76,17 +76,17 @@ class Trading:
             waste += max(net * (price - self._price), 0) + min(abs(net), unneeded) * self._price / 2
         return waste
 
-    def _instead(self, span: range, sent: Sequence[Order], deliveries: set[int]) -> dict[str, Change]:
+    def _instead(self, span: range, sent: Sequence[Buy | Sell], deliveries: set[int]) -> dict[str, Change]:
         """Alternatives to the orders for these deliveries. The timeslot's other orders stay."""
         applied = [each for each in self._conduct.applied(span) if isinstance(each, Order)]
         if suspects := [each for each in applied if each.delivery in deliveries]:
             rest = Change((), lambda move: None if move in suspects else move)
         else:
             suspects = [each for each in sent if each.delivery in deliveries]
-            others: list[Any] = [each for each in sent if each.delivery not in deliveries]
+            others = [each for each in sent if each.delivery not in deliveries]
             rest = Change([Drop(messages=("order",)), *others], _without_orders)
         them = "that order" if len(suspects) == 1 else "those orders"
-        orders: dict[str, list[Any]] = {
+        orders: dict[str, list[Buy | Sell]] = {
             f"left out {them}": [],
             "ordered half as much": [each.model_copy(update={"mwh": each.mwh / 2}) for each in suspects],
             f"set its limit at the usual price of {amount(self._price)}": [

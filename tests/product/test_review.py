@@ -119,6 +119,24 @@ def test_every_standard_alternative_can_be_asked(game_id):
     assert [kind for kind in kinds if not any(kind in name for name in names)] == []
 
 
+def test_a_dearer_tariff_takes_the_place_of_the_real_one(blundered, snapshot):
+    def alternative(game, broker, name):
+        return next(each.alternatives[name] for each in decisions(game, broker) if name in each.alternatives)
+
+    def prices(origin, broker, moves):
+        with origin.branch() as branch:
+            branch.apply(broker, moves)
+            branch.run(3)
+            return [each.price for each in branch.observe(broker).tariffs if each.broker == broker]
+
+    dearer = [pytest.approx(1.2 * Simple().price)]
+    with gridfork.Game.open(blundered) as game, game.at(360) as start:
+        assert prices(start, SEAT, alternative(game, SEAT, "set its prices 20% higher")) == dearer
+    with gridfork.Game.open(snapshot.game) as game:
+        moves = alternative(game, "me", "replaced it with one priced 20% higher")
+    assert prices(snapshot, "me", [each.model_copy(update={"at": WARM}) for each in moves]) == dearer
+
+
 @pytest.mark.parametrize(
     "fields",
     [
