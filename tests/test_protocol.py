@@ -122,6 +122,7 @@ def provoke(snapshot, fault):
         ("pay", r"messages\[0\].cash is not a message that a broker sends"),
         ("nan", r"messages\[1\].order has NaN as mwh"),
         ("misspell", r"messages\[0\] is empty"),
+        ("twice", "called Play before its last call had returned"),
         ("id", "has the id 7; use 0, or 300000000 to 339999999"),
     ],
 )

@@ -31,7 +31,6 @@ import org.gridfork.wire.SeatProto.Prompt;
  */
 public final class Relay {
   private static final String SOCKET = "seat.sock";
-  private static volatile Process program;
 
   private final BlockingQueue<byte[]> answers = new LinkedBlockingQueue<>();
   private final AtomicReference<StreamObserver<byte[]>> open = new AtomicReference<>();
@@ -80,14 +79,13 @@ public final class Relay {
     ProcessBuilder builder = new ProcessBuilder(command).inheritIO();
     builder.environment().put("GRIDFORK_SOCKET", SOCKET);
     try {
-      program = builder.start();
-      program.onExit().thenRun(this::exited);
+      builder.start().onExit().thenAccept(this::exited);
     } catch (IOException e) {
       end(e.getMessage());
     }
   }
 
-  private void exited() {
+  private void exited(Process program) {
     if (!over) {
       end("the program ended with status " + program.exitValue());
     }
@@ -160,9 +158,9 @@ public final class Relay {
   }
 
   private static synchronized void end(String cause) {
-    if (program != null) {
-      program.destroyForcibly(); // or its complaints about the lost connection would bury the cause
-    }
+    // Or the program's complaints about the lost connection would bury the cause. The handles must
+    // be new: an old one holds a start time, which a restore changes.
+    ProcessHandle.current().descendants().forEach(ProcessHandle::destroyForcibly);
     System.err.println("gridfork: " + cause);
     Runtime.getRuntime().halt(1);
   }
