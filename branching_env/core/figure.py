@@ -63,7 +63,7 @@ def fan(result: "Result") -> Figure:
         traces += [shared | each for each in _branch(action, timeslots, drawn[name])]
         traces += [shared | each for each in _bars(action, accounts, drawn[name], str(place))]
     some = f", the leading {len(drawn)} of {len(result.actions)}" if len(drawn) < len(result.actions) else ""
-    layout = LAYOUT | {
+    layout: dict[str, Any] = LAYOUT | {
         "height": 560,
         "margin": {"l": 56, "r": 16, "t": 16, "b": 24},
         "hovermode": "closest",

@@ -33,13 +33,16 @@ class Service:
         self, engine: str, ray: str | None, registry: Registry, warm: int, queue: int, stopping: Callable[[], bool]
     ) -> None:
         self._closed = False
-        self.stopping = lambda: self._closed or stopping()
+        self._told_to_stop = stopping
         self.registry = registry
         self.warm = Warm(engine, warm)
         self.tasks = Tasks(self.warm, registry, ray)
         self.jobs = Jobs(queue, self.stopping)
         self.evaluating = Lane("evaluations", WORKERS, queue)
         self.playing = Lane("requests to running games", WORKERS, queue)
+
+    def stopping(self) -> bool:
+        return self._closed or self._told_to_stop()
 
     def close(self) -> None:
         self._closed = True

@@ -58,8 +58,8 @@ def describe(app: FastAPI, *, token: bool) -> dict[str, Any]:
         [(model, "validation") for model in _BODIES], ref_template=_REFERENCE, schema_generator=_WithoutPython
     )
     schemas = found["$defs"]
-    for (model, _), reference in references.items():
-        schemas[_BODIES[model]] = schemas.pop(reference["$ref"].rpartition("/")[2]) | {"title": _BODIES[model]}
+    for model, name in _BODIES.items():
+        schemas[name] = schemas.pop(references[model, "validation"]["$ref"].rpartition("/")[2]) | {"title": name}
     for schema in schemas.values():
         if "type" in schema["properties"]:  # a move's, which only its Python class can leave out
             schema["required"] = ["type", *schema.get("required", ())]

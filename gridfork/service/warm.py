@@ -80,7 +80,7 @@ class Warm:
             snapshot = (
                 self._snapshots.get(key)
                 or self._freeze(recorded.id, timeslot, watch)
-                or recorded.at(timeslot, watch.stage("Replaying"))
+                or _recall(recorded, timeslot, watch)
             )
             with self._lock:
                 self._snapshots[key] = snapshot
@@ -133,7 +133,7 @@ class Warm:
             if live:
                 self._games.pop(game_id).game.close()
             if recorded.freezes:  # any replay happens here, where it can be followed and given up
-                recorded.at(recorded.timeslot, watch.stage("Replaying")).close()
+                _recall(recorded, recorded.timeslot, watch).close()
             live = self._games[game_id] = Live(recorded)
         return live
 
@@ -169,3 +169,9 @@ class Warm:
         with self._lock:
             for key in [key for key in self._snapshots if key[0] == game_id]:
                 del self._snapshots[key]
+
+
+def _recall(recorded: Game, timeslot: int, watch: Watch) -> Snapshot:
+    progress = watch.stage(f"Reaching timeslot {timeslot}")
+    progress(0, 1)  # a replay says nothing until its server has started
+    return recorded.at(timeslot, progress)
