@@ -1,5 +1,6 @@
 """Stable-Baselines3 runs in processes of its own, which keeps PyTorch apart from TensorFlow."""
 
+import os
 import subprocess
 import sys
 from pathlib import Path
@@ -25,7 +26,8 @@ print(sum(arms))
 
 
 def python(*arguments):
-    done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True)
+    alone = {**os.environ, "OMP_NUM_THREADS": "1"}  # PyTorch's threads spin while they wait for a busy core
+    done = subprocess.run([sys.executable, *arguments], capture_output=True, text=True, env=alone)
     assert done.returncode == 0, done.stderr
     return done.stdout
 
