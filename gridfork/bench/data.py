@@ -1,12 +1,13 @@
 """Data out: what keeping a full game's messages costs, and how quickly they come back."""
 
 import functools
-import os
 import subprocess
 import sys
 import tempfile
 import time
 from statistics import fmean
+
+import psutil
 
 from gridfork import Game
 from gridfork.bench import common
@@ -27,14 +28,16 @@ def _keeping_ms(game: Game) -> float:
 def _export(game: str, format: str) -> list[Figure]:
     with tempfile.TemporaryDirectory() as folder:
         words = [sys.executable, "-m", "gridfork", "export", game, folder, "--format", format]
-        start = time.perf_counter()
-        with subprocess.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as export:
-            _, status, used = os.wait4(export.pid, 0)
+        start, peak = time.perf_counter(), 0
+        with psutil.Popen(words, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL) as export:
+            while (status := export.poll()) is None:  # the kernel's own peak would be at least this process's
+                peak = max(peak, export.memory_info().rss)
+                time.sleep(0.02)
         took = time.perf_counter() - start
         if status:
             raise subprocess.CalledProcessError(status, words)
     name = f"gridfork export, everything as {format}"
-    return [Figure(name, took, "s"), Figure(f"{name}: peak memory", used.ru_maxrss / 1e3, "MB")]
+    return [Figure(name, took, "s"), Figure(f"{name}: peak memory", peak / 1e6, "MB")]
 
 
 def full_game() -> list[Figure]:
