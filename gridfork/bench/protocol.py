@@ -4,10 +4,11 @@ import functools
 import shutil
 import subprocess
 import tempfile
+import time
 from pathlib import Path
 from statistics import median
 
-from gridfork import Game, Scenario, Snapshot
+from gridfork import Game, Scenario
 from gridfork.bench import common
 from gridfork.bench.common import WARM
 from gridfork.bench.report import Figure, seconds
@@ -37,14 +38,15 @@ def _costs(scenario: Scenario) -> tuple[float, ...]:
     with Game.start(scenario, engine="criu") as game:
         game.run_to(WARM)
         timeslot_s = seconds(functools.partial(game.run, _TIMESLOTS)) / _TIMESLOTS
-        snapshots: list[Snapshot] = []
-        snapshot_s = seconds(lambda: snapshots.append(game.snapshot()))
-    with snapshots[0] as snapshot:
-        branches: list[Game] = []
+        started = time.perf_counter()
+        snapshot = game.snapshot()
+        snapshot_s = time.perf_counter() - started
+    with snapshot:
         restores = []
         for _ in range(_REPEATS):
-            restores.append(seconds(lambda: branches.append(snapshot.branch())))
-            with branches.pop() as branch:
+            started = time.perf_counter()
+            with snapshot.branch() as branch:
+                restores.append(time.perf_counter() - started)
                 private_bytes = branch.private_bytes
     return 1000 * timeslot_s, 1000 * snapshot_s, 1000 * median(restores), private_bytes / 1e6
 
