@@ -39,17 +39,29 @@ class Trading:
             # A sale for next to nothing risks what the power would usually fetch.
             value=fills["mwh"] * fills["price"].clip(lower=self._price),
         )
-        values = self._fills.groupby("timeslot")["value"].sum().reindex(self._turns, fill_value=0.0)
-        usual = values.rolling(4 * _DAY, center=True, min_periods=1).quantile(0.9, interpolation="lower")
-        excess = (values - 2 * usual).nlargest(_MOST_UNUSUAL)
-        self._unusual: set[int] = set(excess.index[excess > 0])
+        self._fills["waste"] = self._waste(self._fills)
+        sums = self._fills.groupby("timeslot")[["value", "waste"]].sum().reindex(self._turns, fill_value=0.0)
+        usual = sums["value"].rolling(4 * _DAY, center=True, min_periods=1).quantile(0.8, interpolation="lower")
+        standing_out = (sums["value"] > 3 * usual) | (sums["waste"] > 0.75 * usual)
+        self._unusual: set[int] = set(sums["waste"][standing_out].nlargest(_MOST_UNUSUAL).index)
+
+    def _waste(self, fills: "pd.DataFrame") -> "pd.Series[float]":
+        """A rough cost of each trade: its price beside the usual one, and what was traded back or left over."""
+        side = np.sign(fills["net"])
+        surplus = fills["delivery"].map(self._hours.set_index("timeslot")["imbalance_kwh"] / 1000).fillna(0)
+        alike = fills.groupby(["delivery", "side"])["mwh"].transform("sum")
+        opposite = fills.groupby("delivery")["mwh"].transform("sum") - alike
+        unneeded = (((side * surplus).clip(lower=0) + opposite) / alike).clip(upper=1).fillna(0)
+        premium = (fills["net"] * (fills["price"] - self._price)).clip(lower=0)
+        waste: pd.Series[float] = premium + unneeded * fills["mwh"] * self._price / 2
+        return waste
 
     def unusual_orders(self) -> Iterator[Suspect]:
         for timeslot in sorted(self._unusual):
             span = range(timeslot, timeslot + 1)
             fills = _within(self._fills, span)
-            values = fills.groupby("delivery")["value"].sum()
-            fills = fills[fills["delivery"].isin(values.index[values >= values.max() / 4])]
+            waste = fills.groupby("delivery")["waste"].sum()
+            fills = fills[fills["delivery"].isin(waste.index[waste >= waste.max() / 4])]
             sent = [
                 _order(delivery, mwh if side == "buy" else -mwh, limit=None if np.isnan(limit) else max(limit, 0))
                 for delivery, side, mwh, limit in _within(self._orders, span)[
@@ -63,18 +75,7 @@ class Trading:
                 when = f"at {first}" if first == last else f"from {first} to {last}"
                 did = f"At timeslot {timeslot} it {_traded(fills)}, for delivery {when}"
                 decision = self._conduct.decision(span, 2 * _DAY, f"orders at {timeslot}", did, changes)
-                yield Suspect(self._waste(fills), decision)
-
-    def _waste(self, fills: "pd.DataFrame") -> float:
-        """A rough cost of these trades: their price beside the usual one, and the part that was not needed."""
-        surplus = self._hours.set_index("timeslot")["imbalance_kwh"] / 1000
-        waste = 0.0
-        for delivery, net, price in fills[["delivery", "net", "price"]].values:
-            side = np.sign(net)
-            others = side * self._fills["net"][self._fills["delivery"] == delivery]
-            unneeded = max(side * surplus.get(delivery, 0), 0) - others[others < 0].sum()
-            waste += max(net * (price - self._price), 0) + min(abs(net), unneeded) * self._price / 2
-        return waste
+                yield Suspect(fills["waste"].sum(), decision)
 
     def _instead(self, span: range, sent: Sequence[Buy | Sell], deliveries: set[int]) -> dict[str, Change]:
         """Alternatives to the orders for these deliveries. The timeslot's other orders stay."""
