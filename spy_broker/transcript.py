@@ -50,7 +50,7 @@ class Transcript:
                 return None
             kind, fields = found
             broker = fields.get("broker", "")
-            message = pb.Message(broker=broker, **{kind: {"id": int(line.id), **fields}})  # type: ignore[arg-type]
+            message = pb.Message(broker=broker, **{kind: {"id": int(line.id), **fields}})
         except (ValueError, KeyError, TypeError, OverflowError):
             text = "::".join((line.kind, line.id, line.method, *line.args))
             raise self._log.error(f"has a line in timeslot {timeslot} that cannot be read: {text[:200]!r}") from None

@@ -92,7 +92,8 @@ def _record(kind: type[Kind], stage: Stage, reading: Reading, progress: Progress
     with ExitStack() as stack:
         stack.callback(stage.record.delete)
         session, entry = Session.start(stage, {}, None)
-        game = stack.enter_context(kind(stage, History(), session))
+        game = kind(stage, History(), session)
+        stack.callback(game.close)
         while (problem := _mismatch(reading, session.state)) is None:
             game._commit(entry)
             progress(game.timeslot - FIRST_TIMESLOT, game.last_timeslot - FIRST_TIMESLOT)

@@ -66,7 +66,7 @@ class Placer:
                     phases[each] = min(phases[each], phase) if took else max(phases[each], phase + 1)
                 elif phases[each] != Arrival.CLOCK or phase == Arrival.AUCTION:
                     others[each].append(phase if phases[each] > phase else phase + 1)
-        placed = [Placed(each, *place) for (_, each), *place in zip(received, phases, map(tuple, others), strict=True)]
+        placed = [Placed(each, phases[number], tuple(others[number])) for number, (_, each) in enumerate(received)]
         self._waiting = play.own_orders(after=True) + [
             (each.letter.body.timeslot, each.letter.body.mwh)
             for each in placed

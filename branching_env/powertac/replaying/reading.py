@@ -134,7 +134,7 @@ class _Reader:
         unpaid = {tariff for each in self._accounts.values() for tariff in each.unpaid}
         placed = [each for each in self._placer.place(play, received, unpaid) if each.letter.broker in balances]
         for number, (letter, phase, others) in enumerate(placed + self._read_lines(timeslot, placed)):
-            scene.arrivals.add(message=letter.message, phase=phase)  # type: ignore[arg-type]
+            scene.arrivals.add(message=letter.message, phase=phase)
             reading.doubts += [Doubt(now, number, other) for other in others]
             reading.has_bonus |= letter.type == "tariff_spec" and letter.body.signup_payment > 0
             if letter.type == "economic_control" and letter.body.timeslot_index >= now:

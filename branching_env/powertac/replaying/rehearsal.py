@@ -68,7 +68,7 @@ def _alternatives(reading: Reading, take: _Take) -> Iterator[tuple[_Changes, int
         if (timeslot, arrival) not in take.changes:
             yield {**take.changes, (timeslot, arrival): phase}, timeslot
     for _, rival in sorted(take.rivals, key=lambda each: (mismatch - each[0]) / _DAY + each[1].extra_changes):
-        pins = {(each.timeslot, each.group): tuple(each.last) for each in rival.lotteries}
+        pins: _Changes = {(each.timeslot, each.group): tuple(each.last) for each in rival.lotteries}
         if pins:
             yield {**take.changes, **pins}, min(pins)[0]
 
@@ -132,7 +132,7 @@ class _Studio:
             if when == timeslot and isinstance(what, int):
                 step.arrivals[what].phase = value  # type: ignore[assignment]
             elif when == timeslot:
-                step.lotteries.add(group=what, last=value)  # type: ignore[arg-type]
+                step.lotteries.add(group=what, last=value)
         return step
 
 
