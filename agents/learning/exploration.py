@@ -37,11 +37,10 @@ class Gaussian(Explorer):
 
     def choose(self, observations: Array, dice: Dice, together: Mask) -> NDArray[Any]:
         means = self.actor.model(observations)
-        # Mirrored noise cancels all but the slope. Between states that differ, it would mix up their slopes.
+        # Siblings stray in opposite directions, so that their difference holds the slope and little else.
         pairs = dice.shared.standard_normal(((dice.branches + 1) // 2, *means.shape), np.float32)
-        mirrored = pairs[dice.branch // 2] * (-1) ** dice.branch
-        noise = np.where(together[:, None], mirrored, dice.own.standard_normal(means.shape, np.float32))
-        return means + self.spread * noise
+        choices: Array = means + self.spread * pairs[dice.branch // 2] * (-1) ** dice.branch
+        return choices
 
 
 @dataclass(frozen=True)
