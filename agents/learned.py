@@ -46,6 +46,7 @@ class Learned(Thesis):
         """`policy` is a saved file, a training run's folder, or an actor. By default it is the shipped trader."""
         actor = policy if isinstance(policy, Actor) else Actor.load(policy or saved.shipped("trader"))
         task = Framing.of(actor).build()
+        self.actor = actor
         if isinstance(task, Task):
             super().__init__(task.trader(actor), forecaster)
         else:

@@ -29,7 +29,7 @@ MAX_GAMES = 1000
 
 _DUEL = {"seed": 0, "brokers": {"me": {"policy": "thesis"}, "rival": {"builtin": "reference"}}}
 _WINDOWS = {"history": relative.WINDOW, "raw": (9, 24), "normalised": (9, 24)}
-_TRADING = {"branches": 2, "steps": 24, "rate": 0.003, "anneal": True}
+TRADING = {"branches": 2, "steps": 24, "rate": 0.003, "anneal": True}
 _TARIFFS = {"branches": 2, "steps": 4, "episode": 12, "discount": 0.9, "batch": 16, "rate": 0.003}
 """A step is a day."""
 
@@ -103,7 +103,7 @@ def train(
     for each in known.values():
         fields = each.model_dump(exclude={"observation"} if each.task == "tariff" else {"task"}) | fields
     course = Course(**fields)
-    settings = settings_of(options, _TARIFFS if course.task == "tariff" else _TRADING, Course.model_fields)
+    settings = settings_of(options, _TARIFFS if course.task == "tariff" else TRADING, Course.model_fields)
     framing = course.framing(settings.method, settings.network)
     space = framing.build().action_space
     for name in (name for name, each in known.items() if each != framing):
