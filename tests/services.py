@@ -41,9 +41,6 @@ class Service:
     def await_branches(self, job):
         homes.until(lambda: (self.ask(f"/jobs/{job['job']}")["progress"] or {}).get("done"))
 
-    def await_rest(self):
-        homes.until(lambda: not any(self.process.cpu_percent(0.1) > 10 for _ in range(3)))
-
 
 @contextmanager
 def serving(*options, **environment):

@@ -218,5 +218,8 @@ def test_an_evaluation_ends_when_its_client_leaves(service, game_id):
         connection.request("POST", f"/v1/games/{game_id}/evaluations", json.dumps(REQUEST | {"trials": 10_000}))
         homes.until(lambda: len(service.process.children()) > before)
         assert service.ask("/games")["games"]
-    homes.until(lambda: not any(service.process.cpu_percent(0.1) for _ in range(3)))
-    assert len(service.process.children()) == before
+
+    def busy():
+        return len(service.process.children()) > before or service.process.cpu_percent(0.1)
+
+    homes.until(lambda: not any(busy() for _ in range(3)))
