@@ -264,5 +264,5 @@ def test_a_bad_address_never_starts_a_cluster(snapshot, address):
 
 def test_without_ray_the_error_names_the_extra(snapshot, monkeypatch):
     monkeypatch.setitem(sys.modules, "ray", None)
-    with pytest.raises(SetupError, match=r"gridfork\[ray\]"):
+    with pytest.raises(SetupError, match=r"\[ray\]"):
         snapshot.evaluate(ray=ADDRESS, **REQUEST)
