@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
+from gridfork.agents.thesis import Thesis
 from gridfork.branching_env.core import comparison
 from gridfork.branching_env.core.comparison import FIRST_UNSEEN_SEED, Comparison, Seeds
 from gridfork.branching_env.core.evaluate import Progress, check_broker
@@ -28,6 +29,7 @@ def compare(
     games: int = 8,
     first_seed: int = FIRST_UNSEEN_SEED,
     timeslots: int | None = None,
+    thesis_tariff: bool = False,
     engine: str = "auto",
     workers: int | None = None,
     progress: Progress | None = None,
@@ -36,6 +38,7 @@ def compare(
 
     The scenario is by default two weeks against one reference broker, and the place is by default its first.
     No game is kept. Each game gets its own fork of a policy, so the caller's does not change.
+    With `thesis_tariff`, programs only trade, and "thesis" sets their tariffs.
     """
     from gridfork import Game
 
@@ -56,7 +59,8 @@ def compare(
             entries[name] = entry
         except InputError as error:
             raise InputError(f"contestants[{quoted(name)}]: {error}") from error
-    return comparison.compare(Place(Game, setting, broker, entries, engine), seeds, progress=progress, workers=workers)
+    place = Place(Game, setting, broker, entries, engine, Thesis(trader=None) if thesis_tariff else None)
+    return comparison.compare(place, seeds, progress=progress, workers=workers)
 
 
 def _named(contestants: Sequence[Contestant] | Mapping[str, Contestant]) -> dict[str, Contestant]:

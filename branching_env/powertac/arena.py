@@ -8,14 +8,16 @@ from dataclasses import dataclass
 from gridfork.branching_env.core.comparison import Figures, Measure, Play
 from gridfork.branching_env.core.validation import quoted
 from gridfork.branching_env.powertac.game import Game
-from gridfork.branching_env.powertac.interventions import Handover
+from gridfork.branching_env.powertac.interventions import Drop, Handover
 from gridfork.branching_env.powertac.observation import Policy
 from gridfork.branching_env.powertac.scenario import MANUAL, Broker, Scenario
 from gridfork.branching_env.powertac.snapshot import Snapshot
 from gridfork.errors import BrokerError
 from gridfork.snapshot import engines
+from gridfork.spy_broker.messages import FROM_BROKERS
 
 _EMPTY_SEAT = Broker(policy=MANUAL)
+_RETAIL = tuple(sorted(FROM_BROKERS - {"order"}))
 
 
 @dataclass(frozen=True)
@@ -30,6 +32,8 @@ class Place:
     broker: str
     entries: Mapping[str, Policy | Broker]
     engine: str
+    retailer: Policy | None = None
+    """Sets the tariffs of entries that are programs, so that only their trading is compared."""
 
     measures = (
         Measure("reward", "Reward: the gain in net worth", "higher"),
@@ -77,14 +81,19 @@ class Place:
             with self._enter(seed, origin, entry) as game:
                 if isinstance(entry, Policy):
                     game.apply(self.broker, [Handover(policy=entry)])
-                return self._measure(game, tick)
+                elif self.retailer and entry.policy is None:
+                    game.apply(self.broker, [Drop(messages=_RETAIL, timeslots=self.scenario.timeslots)])
+                    return self._measure(game, tick, self.retailer.fork())
+                return self._measure(game, tick, None)
         except BrokerError as error:
             problem = f"{error.args[1]} (in the game of {quoted(name)} on seed {seed})"
             raise type(error)(error.broker, problem) from error.__cause__
 
-    def _measure(self, game: Game, tick: Callable[[], None]) -> Figures:
+    def _measure(self, game: Game, tick: Callable[[], None], retailer: Policy | None) -> Figures:
         worth, sold_mwh = game.worth[self.broker], 0.0
         while game.timeslot < game.last_timeslot:
+            if retailer:
+                game.apply(self.broker, retailer.act(game.observe(self.broker)))
             game.run(1)
             sold_mwh += sum(kwh for kwh in game.observe(self.broker).usage_kwh.values() if kwh > 0) / 1000
             tick()

@@ -28,6 +28,9 @@ def compare(
         int | None, typer.Option(metavar="SEED", help="By default 1000000, which training stays below.")
     ] = None,
     timeslots: Annotated[int | None, typer.Option(metavar="N", help="A game's length, if not the scenario's.")] = None,
+    thesis_tariff: Annotated[
+        bool, typer.Option("--thesis-tariff", help='Java brokers only trade, and "thesis" sets their tariffs.')
+    ] = False,
     workers: Annotated[int | None, typer.Option(metavar="N", help="Games at once. By default one a core.")] = None,
     engine: EngineOption = Engine.auto,
     as_json: JsonOption = False,
@@ -44,6 +47,7 @@ def compare(
             games=games,
             first_seed=FIRST_UNSEEN_SEED if first_seed is None else first_seed,
             timeslots=timeslots,
+            thesis_tariff=thesis_tariff,
             engine=engine.value,
             workers=workers,
             progress=stage("Playing"),

@@ -125,6 +125,13 @@ def test_a_record_outlives_the_file_of_its_policy(criu, tmp_path):
         assert isinstance(game._stage.policies()["me"], Learned)
 
 
+def test_a_java_broker_under_the_thesis_tariff_trades_for_the_same_customers(criu):
+    alone = gridfork.Scenario(seed=1, timeslots=40, brokers={"me": {"policy": "manual"}})
+    scores = gridfork.compare(["learned", "reference"], alone, games=1, thesis_tariff=True).contestants
+    assert scores["reference"]["sold_mwh"].mean == scores["learned"]["sold_mwh"].mean > 0
+    assert scores["learned"]["energy_cost"].mean < scores["reference"]["energy_cost"].mean < 80
+
+
 def test_a_tariff_policy_sets_the_price(snapshot):
     model = Model.new(Network(streams=(Stream(inputs=10),), outputs=11), np.random.default_rng(0), output_gain=0)
     model.weights["output.bias"][1] = 1
