@@ -79,4 +79,8 @@ def _hierarchy() -> tuple[Path, str]:
                 return _MOUNT / "memory" / group, "memory.limit_in_bytes"
         elif (control := _MOUNT / group / "cgroup.subtree_control").exists() and "memory" in control.read_text():
             return _MOUNT / group, "memory.max"
-    raise EngineError(f"no control group under {_MOUNT} offers the memory controller, so programs cannot be capped")
+    # Under version 2 a group with processes in it cannot pass a controller on, and a container sees none above its own.
+    raise EngineError(
+        f"no control group under {_MOUNT} offers the memory controller, so programs cannot be capped. "
+        "A Docker container needs --privileged and --cgroupns=host"
+    )

@@ -14,6 +14,8 @@ MOUNT, HOSTNAME, IPC, PID, NETWORK = 0x20000, 0x4000000, 0x8000000, 0x20000000, 
 _MS_RDONLY, _MS_NOSUID, _MS_NODEV, _MS_REMOUNT, _MS_BIND, _MS_REC, _MS_PRIVATE = 1, 2, 4, 32, 1 << 12, 1 << 14, 1 << 18
 _MNT_DETACH = 2
 _SIOCSIFFLAGS, _IFF_UP = 0x8914, 1
+LOOPBACK_UP = (_SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))
+"""The arguments of a socket's ioctl."""
 
 _libc = ctypes.CDLL(None, use_errno=True)
 _T = TypeVar("_T")
@@ -37,7 +39,7 @@ def isolate_network() -> None:
     """Take a network of loopback alone."""
     _call("unshare", NETWORK)
     with socket.socket() as handle:
-        fcntl.ioctl(handle, _SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))
+        fcntl.ioctl(handle, *LOOPBACK_UP)
 
 
 def join(pid: int) -> None:

@@ -15,6 +15,7 @@ FIRST_UID = 60600
 """The first program's user; the others follow. Neither Debian nor systemd hands these out."""
 
 SYSTEM = tuple(map(Path, ("/usr", "/bin", "/sbin", "/lib", "/lib64", "/etc/alternatives")))
+HOSTS = "127.0.0.1 localhost\n"
 
 _FIRST_PIPE_GID = 70000
 _DEVICES = {"null": 3, "zero": 5, "full": 7, "random": 8, "urandom": 9}
@@ -35,7 +36,7 @@ def build(plan: Plan, root: Path) -> list[str]:
         (root / "dev" / name).symlink_to(f"fd/{number}")
     os.mkfifo(root / LIFELINE, 0o600)
     users = hand_out(plan, root / GROUP_DIR)
-    (root / "etc/hosts").write_text("127.0.0.1 localhost\n")
+    (root / "etc/hosts").write_text(HOSTS)
     lines = (f"{name}:x:{uid}:{uid}::/{GROUP_DIR}/{name}:/bin/sh\n" for name, (uid, *_) in users.items())
     (root / "etc/passwd").write_text("".join(lines))
 

@@ -24,13 +24,14 @@ _TIMEOUT_S = 300
 def connected(address: Path | None, version: str | None = None) -> Iterator["APIClient"]:
     """A client of the daemon at that socket, or with None of the one that the user's `docker` command reaches."""
     import docker
-    from docker.utils import kwargs_from_env
 
     try:
         with ExitStack() as stack:
-            short = address and stack.enter_context(_shortened(address))
-            where = {"base_url": f"unix://{short}"} if short else kwargs_from_env()
-            yield stack.enter_context(docker.APIClient(version=version, timeout=_TIMEOUT_S, **where))
+            if address:
+                api = docker.APIClient(f"unix://{stack.enter_context(_shortened(address))}", version, _TIMEOUT_S)
+            else:
+                api = docker.from_env(version=version, timeout=_TIMEOUT_S).api
+            yield stack.enter_context(api)
     except docker.errors.DockerException as error:
         text = str(getattr(error, "explanation", None) or error)
         raise (CapacityError if "no space left" in text.lower() else EngineError)(f"Docker says: {text}") from error

@@ -11,6 +11,7 @@ PID = "pid"
 """In a program's own part of the root: the file to which its container's first process writes the program's id."""
 
 _INSIDE = Path("/gridfork")
+_HOSTS = "hosts"
 
 
 def own(top: Path, name: str) -> Path:
@@ -18,7 +19,9 @@ def own(top: Path, name: str) -> Path:
     return top / "programs" / name
 
 
-def prepare(program: Program, ids: list[int], image: dict[str, Any] | None, top: Path) -> dict[str, Any]:
+def prepare(
+    program: Program, ids: list[int], image: dict[str, Any] | None, top: Path, *, private: bool
+) -> dict[str, Any]:
     """Write the program's files below `top`, and give its container's configuration.
 
     Mounts from `top` have relative sources, so that it serves every copy of the group.
@@ -29,6 +32,7 @@ def prepare(program: Program, ids: list[int], image: dict[str, Any] | None, top:
     (folder / root.PAGES).mkdir(mode=0o700, parents=True)
     os.mkfifo(folder / root.LIFELINE, 0o600)
     (folder / PID).touch()
+    (folder / _HOSTS).write_text(root.HOSTS)
     entry = []
     if image:
         entry = ["/bin/sh", "-c", 'cd "$0" && exec "$@"', settings.get("WorkingDir") or "/"]
@@ -38,7 +42,7 @@ def prepare(program: Program, ids: list[int], image: dict[str, Any] | None, top:
     (folder / root.INIT).write_text(f"exec >{_INSIDE / PID}\n{script}")
     for name in (root.LIFELINE, PID):
         os.chown(folder / name, uid, uid)
-    for path in (folder, folder / root.INIT):
+    for path in (folder, folder / root.INIT, folder / _HOSTS):
         path.chmod(0o755)
     return {
         "Image": image and image["Id"],  # never its tag, which may come to name another
@@ -46,6 +50,9 @@ def prepare(program: Program, ids: list[int], image: dict[str, Any] | None, top:
         "Cmd": [],
         "User": f"{uid}:{uid}",
         "Hostname": "localhost",
+        # Docker 28 and later fail every restore as they set up even the network "none", for a process that does not
+        # exist yet. Without that step loopback stays down, which only the private daemon mends.
+        "NetworkDisabled": private,
         "StopSignal": "SIGKILL",
         "Healthcheck": {"Test": ["NONE"]},
         "HostConfig": {
@@ -65,7 +72,7 @@ def prepare(program: Program, ids: list[int], image: dict[str, Any] | None, top:
 def _mounts(program: Program, uid: int, top: Path) -> list[dict[str, Any]]:
     folder = own(Path(), program.name)
     writable = {f"/{root.GROUP_DIR}": Path(root.GROUP_DIR), str(_INSIDE): folder}
-    read_only = {f"/{root.PAGES}": folder / root.PAGES}
+    read_only = {f"/{root.PAGES}": folder / root.PAGES, "/etc/hosts": folder / _HOSTS}
     for number, path in enumerate(root.outermost([*(() if program.image else root.SYSTEM), *program.reads])):
         if root.is_private(path):
             read_only[str(path)] = folder / f"read-{number}"

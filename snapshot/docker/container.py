@@ -42,7 +42,8 @@ class Container:
             }
         )["Id"]
         self._details = api.inspect_container(self.id)
-        layer = (self._details["GraphDriver"].get("Data") or {}).get("UpperDir")
+        driver = self._details.get("GraphDriver", {})  # Docker 29 names none for containerd's image store
+        layer = (driver.get("Data") or {}).get("UpperDir")
         if not layer:
             raise EngineError("the daemon does not keep containers' files with the overlay2 driver")
         volumes = {each["Destination"]: each["Source"] for each in self._details["Mounts"] if each["Type"] == "volume"}

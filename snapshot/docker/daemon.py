@@ -4,6 +4,7 @@ import fcntl
 import os
 import shutil
 import subprocess
+import sys
 import threading
 import time
 from pathlib import Path
@@ -48,7 +49,15 @@ if [[ " $* " =~ " "(checkpoint|restore)" " && -d $shortcut ]]; then
 fi
 exec "$GRIDFORK_RUNC" "$@"
 """
-_CRIU_OPTIONS = "network-lock skip\nghost-limit 1G\nfile-validation filesize\n"  # the criu engine's, for its reasons
+# runc has CRIU restore into an empty network, and Docker sets none up for a container whose networking is disabled.
+_LOOPBACK = f"""#!/bin/sh
+[ "$CRTOOLS_SCRIPT_ACTION" != setup-namespaces ] || exec nsenter --target "$CRTOOLS_INIT_PID" --net \\
+    "$GRIDFORK_PYTHON" -ISc "import _socket, fcntl; fcntl.ioctl(_socket.socket(), *{namespaces.LOOPBACK_UP})"
+"""
+_CRIU_OPTIONS = (
+    "network-lock skip\nghost-limit 1G\nfile-validation filesize\n"  # the criu engine's, for its reasons
+    "action-script /run/gridfork/bin/loopback\n"
+)
 
 _lock = threading.Lock()
 _joined: dict[Path, int] = {}
@@ -101,6 +110,7 @@ def _launch(folder: Path, running: int) -> None:
         (folder / name).mkdir()
     (folder / "bin/criu").symlink_to(command.program())
     command.write_script(folder / "bin/runc", _RUNC)
+    command.write_script(folder / "bin/loopback", _LOOPBACK)
     (folder / "criu.conf").write_text(_CRIU_OPTIONS)
     # In the machine's own network, a daemon without a bridge would delete the bridge of the user's daemon.
     # Loopback must be up, since CRIU's first look at the kernel connects to it.
@@ -113,6 +123,7 @@ def _launch(folder: Path, running: int) -> None:
             env={
                 "PATH": f"/run/gridfork/bin:{_PATH}",
                 "GRIDFORK_RUNC": str(shutil.which("runc", path=_PATH)),
+                "GRIDFORK_PYTHON": str(Path(sys.executable).resolve()),
                 "CRIU_CONFIG_FILE": "/run/gridfork/criu.conf",
                 "CRIU_KDAT": str(command.note("kernel")),
             },

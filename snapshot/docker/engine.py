@@ -88,7 +88,7 @@ class _Group:
 
         def start(api: APIClient, program: Program) -> Member:
             image = images.resolve(api, program.image, private=self._engine.private) if program.image else None
-            config = configs.prepare(program, users[program.name], image, self._root)
+            config = configs.prepare(program, users[program.name], image, self._root, private=self._engine.private)
             created = self._create(api, program.name, config)
             if image:
                 created.hand_over(api, users[program.name][0])

@@ -2,6 +2,7 @@
 
 import hashlib
 import io
+import re
 import tarfile
 import threading
 from contextlib import suppress
@@ -13,6 +14,8 @@ from docker.errors import NotFound
 from gridfork.errors import EngineError, InputError
 from gridfork.snapshot.criu import root
 from gridfork.snapshot.docker import client
+
+_COPIES = "gridfork-copy"
 
 _lock = threading.Lock()
 
@@ -49,12 +52,18 @@ def resolve(api: APIClient, name: str, *, private: bool) -> dict[str, Any]:
 
 
 def _copy(source: APIClient, target: APIClient, image_id: str, name: str) -> dict[str, Any]:
-    if (found := _find(target, name)) and found["Id"] == image_id:
+    """A copy keeps no name with a digest, and from containerd's image store no id. So a tag tells what it came from."""
+    origin = image_id.rpartition(":")[2]
+    if (found := _find(target, f"{_COPIES}:{origin}")) and (_find(target, name) or found)["Id"] == found["Id"]:
         return found
+    loaded = name
     for report in target.load_image(source.get_image(name)):  # type: ignore[no-untyped-call]
-        if "error" in report:
-            raise EngineError(report["error"])
-    return _inspect(target, name)
+        if "errorDetail" in report:
+            raise EngineError(report["errorDetail"]["message"])
+        if untagged := re.match(r"Loaded image ID: (\S+)", report.get("stream", "")):
+            loaded = untagged[1]
+    target.tag(loaded, _COPIES, origin)
+    return _inspect(target, loaded)
 
 
 def _find(api: APIClient, name: str) -> dict[str, Any] | None:

@@ -14,7 +14,7 @@ import pytest
 from gridfork import folders
 from gridfork.errors import EngineError, InputError
 from gridfork.snapshot import engines, runs
-from gridfork.snapshot.criu import command
+from gridfork.snapshot.criu import command, probe
 from gridfork.snapshot.docker import client
 from gridfork.snapshot.engine import Plan, Program
 
@@ -85,6 +85,21 @@ def test_an_image_is_copied_from_a_daemon_that_cannot_checkpoint_and_branches_wi
     with pytest.raises(EngineError, match="log is to be mounted, but has become a link"):
         toys.restore(engine, toys.freeze(copy))
     copy.close()
+
+
+_LOOPBACK = """
+import socket
+door = socket.create_server(("localhost", 0))
+print("ready", flush=True)
+open("../pipes/in", "r+b", 0).readline()
+socket.create_connection(("localhost", door.getsockname()[1]))
+print("alive")
+"""
+
+
+def test_a_restored_container_reaches_localhost(working):
+    python = (str(Path(sys.executable).resolve()), "-ISc", _LOOPBACK)
+    probe.prove(working("docker"), Program("echo", python, reads=(Path(sys.base_prefix),)), "loopback", cached=False)
 
 
 def test_a_daemon_that_can_checkpoint_is_used_and_left_without_containers(theirs, toys, tell, home):
