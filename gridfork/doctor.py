@@ -32,7 +32,7 @@ def _jdk() -> Check:
     mend = runtime.apt_command(runtime.JDK_PACKAGE)
     jdk = runtime.find_jdk()
     if jdk is None:
-        return Check("JDK", False, f"found none of version {runtime.JAVA_VERSION} or later", mend)
+        return Check("JDK", False, f"found none of version {runtime.JAVA_VERSIONS}", mend)
     try:
         java = subprocess.run([jdk / "bin/java", "--version"], capture_output=True, text=True, timeout=60, check=True)
     except (OSError, subprocess.SubprocessError) as error:

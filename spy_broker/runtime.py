@@ -14,7 +14,8 @@ from pathlib import Path
 from gridfork import folders
 from gridfork.errors import SetupError
 
-JAVA_VERSION = 17
+_OLDEST_JAVA, _NEWEST_JAVA = 17, 25  # the agent edits the JDK's own classes, and its ASM reads none that are newer
+JAVA_VERSIONS = f"{_OLDEST_JAVA} to {_NEWEST_JAVA}"
 JDK_PACKAGE = "openjdk-17-jdk-headless | default-jdk-headless"  # Debian 13 has no 17
 MAVEN_PACKAGE = "maven"
 
@@ -44,7 +45,7 @@ def runtime() -> Runtime:
     """Builds the jars unless they are cached, which takes a minute or so. Raises SetupError."""
     jdk = find_jdk()
     if jdk is None:
-        raise SetupError(_missing(f"a JDK, version {JAVA_VERSION} or later,", JDK_PACKAGE))
+        raise SetupError(_missing(f"a JDK, version {JAVA_VERSIONS},", JDK_PACKAGE))
     sources = _sources()
     folder = _folder(sources)
     if not folder.exists():
@@ -75,7 +76,7 @@ def find_jdk() -> Path | None:
     if compiler := shutil.which("javac"):
         homes.append(Path(compiler).resolve().parent.parent)
     homes += sorted(_SYSTEM_JDKS.glob("*"))
-    usable = [home.resolve() for home in homes if _version(home) >= JAVA_VERSION]
+    usable = [home.resolve() for home in homes if _OLDEST_JAVA <= _version(home) <= _NEWEST_JAVA]
     return min(usable, key=_version, default=None)
 
 

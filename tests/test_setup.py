@@ -59,6 +59,7 @@ def add_java(folder, version, program="javac"):
 def test_the_oldest_jdk_that_will_do_is_chosen(bare_machine, monkeypatch):
     add_java(bare_machine / "a", "1.8.0_402")
     add_java(bare_machine / "b", "17.0.1", program="java")
+    add_java(bare_machine / "e", "26")
     assert runtime.find_jdk() is None
     monkeypatch.setenv("JAVA_HOME", str(add_java(bare_machine / "c", "25")))
     assert runtime.find_jdk() == bare_machine / "c"
