@@ -98,13 +98,13 @@ def as_move(spec: pb.TariffSpecification) -> moves.Tariff:
         low, high = sign * variable.min_value, sign * variable.max_value
         fields["variable"] = {"low": low, "high": high, "notice": variable.notice_interval}
     elif len(rates := rates_of(spec)) > 1:
-        # The server lets a rate for some hours or days override a wider one.
-        narrowest_last = sorted(rates, key=lambda rate: (rate.weekly_begin >= 0, rate.daily_begin >= 0))
+        # On the server a rate overrides those that begin earlier in the week, and ousts one that begins with it.
+        starts = {(abs(r.tier_threshold), max(r.weekly_begin, 0), max(r.daily_begin, 0)): r for r in rates}
         fields["rates"] = [
             {"price": sign * rate.min_value, "above_kwh": abs(rate.tier_threshold)}
             | ({"hours": (rate.daily_begin, rate.daily_end)} if rate.daily_begin >= 0 else {})
             | ({"days": (rate.weekly_begin, rate.weekly_end)} if rate.weekly_begin >= 0 else {})
-            for rate in narrowest_last
+            for rate in map(starts.__getitem__, sorted(starts))
         ]
     return moves.Tariff(**fields)
 

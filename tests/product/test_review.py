@@ -152,3 +152,13 @@ def test_a_tariff_is_replaced_on_the_same_terms(fields):
 
     original = spec(gridfork.Tariff(price=0.1, **fields))
     assert spec(terms.as_move(original)) == original
+
+
+def test_of_two_rates_that_overlap_the_later_to_begin_holds():
+    spec = terms.tariff(gridfork.Tariff(price=0.1), "me", lambda: WARM, [], 0).tariff_spec
+    for price, first, last in ((0.3, 17, 19), (0.2, 7, 22)):
+        rate = spec.rates.add(rate=spec.rates[0].rate).rate
+        rate.min_value, rate.daily_begin, rate.daily_end = -price, first, last
+    again = terms.rates_of(terms.tariff(terms.as_move(spec), "me", lambda: WARM, [], 0).tariff_spec)
+    prices = [(rate.daily_begin, -rate.min_value) for rate in again]
+    assert prices == [(0, 0.1), (7, 0.2), (17, 0.3), (20, 0.2), (23, 0.1)]
