@@ -4,11 +4,10 @@ import re
 from collections.abc import Callable
 from typing import Any
 
-from gridfork.errors import InputError
 from gridfork.spy_broker import gridfork_pb2 as pb
 from gridfork.spy_broker import transcript
 from gridfork.spy_broker.messages import DEFAULT_BROKER, FROM_BROKERS, Letter, read
-from gridfork.spy_broker.statelog import Line, StateLog, Timeslot
+from gridfork.spy_broker.statelog import StateLog, Timeslot
 from gridfork.spy_broker.transcript import Found, Handler, Transcript, instant, number
 
 _HANDLERS = dict(transcript.HANDLERS)
@@ -37,8 +36,6 @@ class FullTranscript(Transcript):
         """The tariffs that are yet to be published."""
         self.book, self.entry = pb.Orderbook(), (0.0, number("null"))
         self.positions: dict[tuple[str, int], pb.MarketPosition] = {}
-        self.unreadable = 0
-        """How many lines of brokers' messages were left out."""
         self._ahead: dict[int, list[pb.Message]] = {}
         """The weather of later timeslots."""
 
@@ -53,7 +50,7 @@ class FullTranscript(Transcript):
         now, received, letters = timeslot.number, [], list[Letter]()
         for line in timeslot.lines:
             handler = self._handlers.get((line.kind, line.method))
-            if not (handler and (letter := self._forgiving(handler, line, now))):
+            if not (handler and (letter := self._letter(handler, line, now))):
                 continue
             kind, _, body, message = letter
             if kind == "order" or (kind in FROM_BROKERS and line.method == "-rr"):
@@ -76,16 +73,6 @@ class FullTranscript(Transcript):
         sent.append(pb.Message(ts_done=pb.TimeslotComplete(timeslot_index=now)))
         heard = {"", *self.retailers}
         return [each for each in received if each.broker in heard], [each for each in sent if each.broker in heard]
-
-    def _forgiving(self, handler: Handler, line: Line, now: int) -> Letter | None:
-        """A broker may send nonsense, such as a tariff of no power type, which the server logs and then refuses."""
-        try:
-            return self._letter(handler, line, now)
-        except InputError:
-            if line.method != "-rr":
-                raise
-            self.unreadable += 1
-            return None
 
     def _positions(self, now: int, letters: list[Letter]) -> list[pb.Message]:
         """The server reports each position that a trade has changed."""

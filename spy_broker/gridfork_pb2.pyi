@@ -144,7 +144,7 @@ class Study(_message.Message):
     def __init__(self, switches: _Optional[_Iterable[_Union[Study.Switch, _Mapping]]] = ...) -> None: ...
 
 class Findings(_message.Message):
-    __slots__ = ("lotteries", "rivals")
+    __slots__ = ("lotteries", "rivals", "unexplained")
     class Rival(_message.Message):
         __slots__ = ("lotteries", "extra_changes")
         LOTTERIES_FIELD_NUMBER: _ClassVar[int]
@@ -154,9 +154,11 @@ class Findings(_message.Message):
         def __init__(self, lotteries: _Optional[_Iterable[_Union[Lottery, _Mapping]]] = ..., extra_changes: _Optional[int] = ...) -> None: ...
     LOTTERIES_FIELD_NUMBER: _ClassVar[int]
     RIVALS_FIELD_NUMBER: _ClassVar[int]
+    UNEXPLAINED_FIELD_NUMBER: _ClassVar[int]
     lotteries: _containers.RepeatedCompositeFieldContainer[Lottery]
     rivals: _containers.RepeatedCompositeFieldContainer[Findings.Rival]
-    def __init__(self, lotteries: _Optional[_Iterable[_Union[Lottery, _Mapping]]] = ..., rivals: _Optional[_Iterable[_Union[Findings.Rival, _Mapping]]] = ...) -> None: ...
+    unexplained: _containers.RepeatedScalarFieldContainer[str]
+    def __init__(self, lotteries: _Optional[_Iterable[_Union[Lottery, _Mapping]]] = ..., rivals: _Optional[_Iterable[_Union[Findings.Rival, _Mapping]]] = ..., unexplained: _Optional[_Iterable[str]] = ...) -> None: ...
 
 class Script(_message.Message):
     __slots__ = ("format", "seeds", "scenes", "truncated", "tariffs_first")

@@ -33,6 +33,8 @@ class Transcript:
         """Hourly charges and predictions by id, until the message that they belong to."""
         self.rates: list[pb.RateCore] = []
         """Those of the tariff whose line comes next."""
+        self.unreadable = 0
+        """How many lines of brokers' messages were left out."""
 
     def read(self, timeslot: Timeslot) -> list[tuple[int, Letter]]:
         """Each message with the index of its line. A broker sent it if that line's method is "-rr"."""
@@ -52,6 +54,10 @@ class Transcript:
             broker = fields.get("broker", "")
             message = pb.Message(broker=broker, **{kind: {"id": int(line.id), **fields}})
         except (ValueError, KeyError, TypeError, OverflowError):
+            # A broker may send nonsense, such as a tariff of no power type, which the server logs and then refuses.
+            if line.method == "-rr":
+                self.unreadable += 1
+                return None
             text = "::".join((line.kind, line.id, line.method, *line.args))
             raise self._log.error(f"has a line in timeslot {timeslot} that cannot be read: {text[:200]!r}") from None
         if line.method == "-rr":

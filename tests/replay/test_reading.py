@@ -15,7 +15,7 @@ import gridfork
 from gridfork.branching_env.powertac.replaying.reading import read_log
 from gridfork.branching_env.store import catalog
 from gridfork.spy_broker import bootdata, logfile
-from gridfork.spy_broker.gridfork_pb2 import Arrival
+from gridfork.spy_broker.gridfork_pb2 import Arrival, Failure
 
 pytestmark = needs_shared
 END = b"1:org.powertac.common.msg.SimEnd::null::new\n"
@@ -125,6 +125,19 @@ def test_tariffs_that_the_server_ends_for_a_broker_that_it_cut_off_are_revoked(r
     assert {(each.message.tariff_rev.tariff_id, each.phase) for each in revoked} == {
         (int(tariff), Arrival.TARIFFS) for tariff in asked
     }
+
+
+def test_a_timeslot_in_which_the_server_failed_is_kept_as_far_as_it_got(read, short):
+    start = short.rindex(b"\n", 0, re.search(rb"DistributionTransaction::\d+::new::\d+::362", short).start()) + 1
+    found = read(short[:start] + short[len(until(short, 362)) :])
+    assert [each.HasField("failure") for each in found.script.scenes] == [False, False, True, False, False]
+    assert found.script.scenes[2].failure.before == Failure.UTILITY
+    assert found.balances[2]["L1"].cash == found.balances[1]["L1"].cash
+
+
+def test_a_message_that_makes_no_sense_is_left_out(read, short):
+    odd = b"1:org.powertac.common.TariffSpecification::200009999::-rr::2890::null::null::0::0.0::0.0::0.0::null\n"
+    assert read(until(short, 362) + odd + short[len(until(short, 362)) :]) == read(short)
 
 
 BAD = {

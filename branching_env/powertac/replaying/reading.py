@@ -1,7 +1,7 @@
 """Reads a stock game's log into a script, and into what a replay must come to."""
 
 from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from itertools import pairwise
 from pathlib import Path
@@ -130,7 +130,8 @@ class _Reader:
         for name in reading.brokers:
             scene.demand[name].mwh.extend(self._accounts[name].ledger.demand(now).tolist())
         reading.balances.append(balances)
-        reading.studies.append(self._study(timeslot, letters))
+        # The subscriptions before the clock's first tick are made at set-up, and are nobody's choice.
+        reading.studies.append(self._study(each for index, each in letters if index > play.ends[pb.Arrival.CLOCK]))
         unpaid = {tariff for each in self._accounts.values() for tariff in each.unpaid}
         placed = [each for each in self._placer.place(play, received, unpaid) if each.letter.broker in balances]
         for number, (letter, phase, others) in enumerate(placed + self._read_lines(timeslot, placed)):
@@ -169,15 +170,13 @@ class _Reader:
             for value in (each.temperature, each.wind_speed, each.wind_direction, each.cloud_cover)
         ]
 
-    def _study(self, timeslot: Timeslot, letters: Sequence[tuple[int, Letter]]) -> pb.Study:
+    def _study(self, letters: Iterable[Letter]) -> pb.Study:
         study = pb.Study()
-        # The first subscriptions are made at set-up, and are nobody's choice.
-        if timeslot.number > FIRST_TIMESLOT:
-            for _, (kind, _, body, _) in letters:
-                if kind == "tariff_tx" and (sign := views.MOVES.get(body.tx_type)):
-                    customer = self._transcript.customers[body.customer_info]
-                    tariff = body.tariff_spec if body.tariff_spec >= ID_RANGE else 0
-                    study.switches.add(customer=customer, tariff=tariff, count=sign * body.customer_count)
+        for kind, _, body, _ in letters:
+            if kind == "tariff_tx" and (sign := views.MOVES.get(body.tx_type)):
+                customer = self._transcript.customers[body.customer_info]
+                tariff = body.tariff_spec if body.tariff_spec >= ID_RANGE else 0
+                study.switches.add(customer=customer, tariff=tariff, count=sign * body.customer_count)
         return study
 
 

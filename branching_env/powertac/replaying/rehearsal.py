@@ -1,9 +1,9 @@
 """Settles what a log leaves open, by playing it: how the customers' lotteries fell, and where late messages came."""
 
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from contextlib import ExitStack, closing
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from gridfork.branching_env.core.evaluate import Progress
@@ -33,6 +33,20 @@ class _Take:
     """The last timeslot that matched."""
     lotteries: tuple[pb.Lottery, ...] = ()
     rivals: tuple[tuple[int, pb.Findings.Rival], ...] = ()
+    unexplained: tuple[tuple[int, str], ...] = ()
+    """The timeslots and groups in which no lottery gave the logged switches."""
+
+    @property
+    def score(self) -> tuple[int, int]:
+        return self.reached, -len(self.unexplained)
+
+    def after(self, timeslot: int, findings: pb.Findings) -> "_Take":
+        return replace(
+            self,
+            lotteries=tuple(findings.lotteries),
+            rivals=(*self.rivals, *((timeslot, each) for each in findings.rivals)),
+            unexplained=(*self.unexplained, *((timeslot, each) for each in findings.unexplained)),
+        )
 
 
 class _Checkpoint(NamedTuple):
@@ -44,14 +58,20 @@ def rehearse(reading: Reading, engine: Engine, plan: Plan, progress: Progress) -
     """Writes the take that gets furthest into the reading's script. Returns whether that changed it."""
     with closing(_Studio(reading, engine, plan, progress)) as studio:
         best = studio.play({}, None)
-        queue, retries = deque(_alternatives(reading, best)), 0
+        queue, retries = deque((best, each) for each in _alternatives(reading, best)), 0
+        refuted: list[_Changes] = []
         while best.reached < reading.last_timeslot and queue and retries < RETRIES[engine.freezes]:
-            changes, first = queue.popleft()
-            take = studio.play(changes, min(first - 1, best.reached - 2 * _DAY))
+            base, change = queue.popleft()
+            if change in refuted or change.items() <= base.changes.items():
+                continue
+            first = min(timeslot for timeslot, _ in change)
+            take = studio.play({**base.changes, **change}, min(first - 1, best.reached - 2 * _DAY))
             retries += 1
-            if take.reached > best.reached:
+            if take.reached < base.reached:
+                refuted.append(change)
+            elif take.score > best.score:
                 best, retries = take, 0
-                queue.extendleft(reversed(list(_alternatives(reading, best))))
+                queue.extendleft((best, each) for each in reversed(_alternatives(reading, best)))
     scenes = reading.script.scenes
     for (timeslot, arrival), phase in best.changes.items():
         if isinstance(arrival, int):
@@ -61,16 +81,19 @@ def rehearse(reading: Reading, engine: Engine, plan: Plan, progress: Progress) -
     return bool(best.changes or best.lotteries)
 
 
-def _alternatives(reading: Reading, take: _Take) -> Iterator[tuple[_Changes, int]]:
-    """The changes that might get further, the likeliest first, each with the first timeslot that it alters."""
+def _alternatives(reading: Reading, take: _Take) -> list[_Changes]:
+    """The further changes that might get it on, the likeliest first."""
     mismatch = take.reached + 1
-    for timeslot, arrival, phase in reading.doubts_before(mismatch):
-        if (timeslot, arrival) not in take.changes:
-            yield {**take.changes, (timeslot, arrival): phase}, timeslot
-    for _, rival in sorted(take.rivals, key=lambda each: (mismatch - each[0]) / _DAY + each[1].extra_changes):
-        pins: _Changes = {(each.timeslot, each.group): tuple(each.last) for each in rival.lotteries}
-        if pins:
-            yield {**take.changes, **pins}, min(pins)[0]
+    # Groups can share a generator, so that one's wrong outcome shows in another of the same timeslot.
+    suspect = {part for each in take.unexplained if each[0] > mismatch - _DAY for part in each}
+    likely: list[_Changes] = []
+    other: list[_Changes] = []
+    for timeslot, rival in sorted(take.rivals, key=lambda each: each[1].extra_changes / 4 - each[0] / _DAY):
+        if rival.lotteries:
+            pins: _Changes = {(each.timeslot, each.group): tuple(each.last) for each in rival.lotteries}
+            (likely if suspect & {timeslot, rival.lotteries[0].group} else other).append(pins)
+    places: list[_Changes] = [{(each.timeslot, each.arrival): each.phase} for each in reading.doubts_before(mismatch)]
+    return [*likely, *places, *other]
 
 
 class _Studio:
@@ -86,7 +109,7 @@ class _Studio:
     def play(self, changes: _Changes, checkpoint_at: int | None) -> _Take:
         with ExitStack() as stack:
             if (start := self._checkpoint) and _same_until(start.take.reached, start.take.changes, changes):
-                take = _Take(changes, start.take.reached, start.take.lotteries, start.take.rivals)
+                take = replace(start.take, changes=changes)
                 spy = stack.enter_context(closing(Spy(self._engine.restore(start.lease.folder / "group"), ())))
             else:
                 take = _Take(changes)
@@ -96,11 +119,11 @@ class _Studio:
                 checkpoint_at = max(checkpoint_at, FIRST_TIMESLOT)
             for timeslot in range(take.reached + 1, self._reading.last_timeslot + 1):
                 reply = spy.advance(self._step(timeslot, changes))
-                rivals = (*take.rivals, *((timeslot, each) for each in reply.findings.rivals))
+                take = take.after(timeslot, reply.findings)
                 cash = {each.broker: each.cash.balance for each in reply.sent}
                 if self._reading.departing(timeslot, cash):
-                    return _Take(changes, take.reached, tuple(reply.findings.lotteries), rivals)
-                take = _Take(changes, timeslot, tuple(reply.findings.lotteries), rivals)
+                    break
+                take = replace(take, reached=timeslot)
                 if timeslot == checkpoint_at and self._engine.freezes:
                     self._freeze(spy, take)
                 self._progress(timeslot - FIRST_TIMESLOT, self._reading.last_timeslot - FIRST_TIMESLOT)

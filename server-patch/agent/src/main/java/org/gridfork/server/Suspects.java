@@ -39,12 +39,15 @@ final class Suspects {
 
   private static final int KEPT_BETWEEN_PUBLICATIONS = 64;
   private static final int KEPT_WITHIN_ONE = 512;
+  private static final int AGAINST_A_PIN = 10;
   private static final Comparator<Guess> LIKELIEST = Comparator.comparingInt(Guess::changes);
 
   private final String name;
   private final List<Proto.Findings.Rival> rivals = new ArrayList<>();
   private List<Tariff> offered = List.of();
+  private List<Long> pinned;
   private int timeslot;
+  private boolean unexplained;
 
   /** The first is being played. */
   private List<World> worlds;
@@ -55,7 +58,7 @@ final class Suspects {
     worlds = List.of(new World(new HashMap<>(), List.of(start)));
   }
 
-  /** Call before each customer's {@link #question}. A pinned outcome is the only one tried. */
+  /** Call before each customer's {@link #question}. A pinned outcome counts as the likeliest. */
   void meet(int now, List<Tariff> tariffs, List<Long> pinned, List<AtomicLong> generators) {
     settle();
     for (World world : worlds) {
@@ -63,12 +66,9 @@ final class Suspects {
     }
     if (now != timeslot) {
       timeslot = now;
-      Map<Claim, List<Long>> outcomes = outcomes(tariffs);
-      if (pinned != null && outcomes.containsValue(pinned)) {
-        outcomes.values().removeIf(last -> !last.equals(pinned));
-      }
+      this.pinned = pinned;
       // A tariff's hash never changes, so the same set comes out the same.
-      branch(outcomes, outcomes.size() == 1 || !tariffs.equals(offered));
+      branch(outcomes(tariffs), !tariffs.equals(offered));
       offered = tariffs;
     }
   }
@@ -110,6 +110,7 @@ final class Suspects {
           });
     }
     // Where nothing fits, the cause lies elsewhere, and the cash will tell if it matters.
+    unexplained |= fitting.isEmpty();
     keep(fitting.isEmpty() ? others : fitting, KEPT_WITHIN_ONE);
     World played = worlds.get(0);
     played.states.forEach(AtomicLong::set);
@@ -129,6 +130,10 @@ final class Suspects {
     }
     findings.addAllRivals(rivals);
     rivals.clear();
+    if (unexplained) {
+      findings.addUnexplained(name);
+      unexplained = false;
+    }
   }
 
   /**
@@ -164,10 +169,7 @@ final class Suspects {
               (claim, last) ->
                   past.stream()
                       .filter(each -> mayChange || each.claim.equals(claim))
-                      .map(
-                          each ->
-                              new Guess(
-                                  timeslot, claim, last, each.changes + cost(each, claim), each))
+                      .map(each -> follow(each, claim, last))
                       .min(LIKELIEST)
                       .ifPresent(guesses::add));
           guesses.sort(LIKELIEST);
@@ -177,8 +179,10 @@ final class Suspects {
   }
 
   /** An exception names one tariff of many, so it is the less likely change. */
-  private static int cost(Guess before, Claim claim) {
-    return before.claim.equals(claim) ? 0 : claim.exception == null ? 2 : 3;
+  private Guess follow(Guess before, Claim claim, List<Long> last) {
+    int cost = before.claim.equals(claim) ? 0 : claim.exception == null ? 2 : 3;
+    cost += pinned == null || pinned.equals(last) ? 0 : AGAINST_A_PIN;
+    return new Guess(timeslot, claim, last, before.changes + cost, before);
   }
 
   private void keep(List<World> candidates, int count) {
