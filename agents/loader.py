@@ -8,38 +8,31 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from gridfork.agents import saved
-from gridfork.agents.forecasting.policy import Forecasting
-from gridfork.agents.learned import Learned
-from gridfork.agents.learning import actor
-from gridfork.agents.simple import Simple
-from gridfork.agents.thesis import Random, Thesis
 from gridfork.branching_env.core.validation import quoted, suggestion
 from gridfork.branching_env.powertac.observation import Policy
 from gridfork.branching_env.powertac.scenario import MANUAL
 from gridfork.errors import InputError
 
-BUILT_IN: dict[str, type[Policy]] = {
-    "simple": Simple,
-    "thesis": Thesis,
-    "random": Random,
-    "learned": Learned,
-    "forecasting": Forecasting,
+BUILT_IN = {
+    "simple": "gridfork.agents.simple:Simple",
+    "thesis": "gridfork.agents.thesis:Thesis",
+    "random": "gridfork.agents.thesis:Random",
+    "learned": "gridfork.agents.learned:Learned",
+    "forecasting": "gridfork.agents.forecasting.policy:Forecasting",
 }
+"""Each is imported when it is asked for, so that a game pays only for its own."""
 
 
 def load(name: str, folder: Path) -> Policy:
     """A built-in policy, a saved one's path, or "module:Class". Paths and modules are looked for in `folder`."""
     if name in BUILT_IN:
-        return BUILT_IN[name]()
+        built_in: type[Policy] = pkgutil.resolve_name(BUILT_IN[name])
+        return built_in()
     path = folder / os.path.expanduser(name)  # noqa: PTH111  (pathlib's raises for an unknown user)
     if name.endswith(saved.SUFFIX) or "/" in name:  # Never a bare word, which a request could give.
-        seat = Learned(path)
-        seat.loaded_from = actor.file_of(path)
-        return seat
-    if os.path.isfile(path / actor.FILE):  # noqa: PTH113  (pathlib's raises for a name that is too long)
-        raise InputError(f"{quoted(name)} is unknown; for a training run's folder, write {quoted(f'./{name}')}")
+        return _saved(path)
     if ":" not in name:
-        raise InputError(f"{quoted(name)} is unknown; {suggestion(name, [*BUILT_IN, MANUAL])}")
+        raise InputError(f"{quoted(name)} is unknown; {_hint(name, path)}")
     if str(folder) not in sys.path:
         sys.path.append(str(folder))
     _check_not_hidden(name.partition(":")[0].partition(".")[0], folder)
@@ -51,6 +44,23 @@ def load(name: str, folder: Path) -> Policy:
     if policy is None:
         raise InputError(f"{quoted(name)} is not a subclass of gridfork.Policy")
     return policy
+
+
+def _saved(path: Path) -> Policy:
+    from gridfork.agents.learned import Learned
+    from gridfork.agents.learning.actor import file_of
+
+    seat = Learned(path)
+    seat.loaded_from = file_of(path)
+    return seat
+
+
+def _hint(name: str, path: Path) -> str:
+    from gridfork.agents.learning.actor import FILE
+
+    if os.path.isfile(path / FILE):  # noqa: PTH113  (pathlib's raises for a name that is too long)
+        return f"for a training run's folder, write {quoted(f'./{name}')}"
+    return suggestion(name, [*BUILT_IN, MANUAL])
 
 
 def _check_not_hidden(module: str, folder: Path) -> None:

@@ -1,7 +1,9 @@
 """The public names, which the package loads on first use."""
 
+import importlib
+from typing import TYPE_CHECKING
+
 from gridfork.agents import loader
-from gridfork.agents.learned import Learned
 from gridfork.agents.lookahead import LookAhead
 from gridfork.agents.thesis import Thesis
 from gridfork.branching_env.core.comparison import Comparison
@@ -29,15 +31,34 @@ from gridfork.branching_env.powertac.observation import Observation, Policy
 from gridfork.branching_env.powertac.scenario import Scenario
 from gridfork.branching_env.powertac.snapshot import Request, Snapshot
 from gridfork.branching_env.review.game import Review, review
-from gridfork.branching_env.wholesale.actions import Actions
 from gridfork.branching_env.wholesale.blotter import Blotter, Orders
-from gridfork.branching_env.wholesale.task import Task
 from gridfork.comparing import compare
 from gridfork.envs import make_env
 from gridfork.errors import BrokerError, GridforkError, InputError, MismatchError
 from gridfork.spy_broker.gridfork_pb2 import Message
-from gridfork.tournaments import compete
-from gridfork.training import clone, train
+
+if TYPE_CHECKING:
+    from gridfork.agents.learned import Learned
+    from gridfork.branching_env.wholesale.actions import Actions
+    from gridfork.branching_env.wholesale.task import Task
+    from gridfork.tournaments import compete
+    from gridfork.training import clone, train
+else:
+    # Playing a game needs none of these, and they bring in Gymnasium and an HTTP client.
+    _LATER = {
+        "Actions": "gridfork.branching_env.wholesale.actions",
+        "Learned": "gridfork.agents.learned",
+        "Task": "gridfork.branching_env.wholesale.task",
+        "clone": "gridfork.training",
+        "compete": "gridfork.tournaments",
+        "train": "gridfork.training",
+    }
+
+    def __getattr__(name):
+        if name in _LATER:
+            return getattr(importlib.import_module(_LATER[name]), name)
+        raise AttributeError(f"module 'gridfork' has no attribute {name!r}")
+
 
 __all__ = [
     "Actions",
