@@ -3,7 +3,7 @@
 import functools
 import itertools
 import os
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Container, Sequence
 from contextlib import closing
 from dataclasses import asdict
 from pathlib import Path
@@ -56,16 +56,17 @@ class Plan(Record):
 def carry_out(plan: Plan, engine: str, stage: Callable[[str], Progress]) -> dict[str, Any]:
     """Each model is saved as soon as it is trained. The games that it plays are not kept."""
     extra.require()
-    seen, unseen = ([Tracks.of(Game.open(game, engine).data) for game in each] for each in (plan.recorded, plan.test))
+    recorded, test = ([Game.open(game, engine) for game in each] for each in (plan.recorded, plan.test))
+    to_learn, to_score = _seeds(plan, recorded, test)
+    seen, unseen = ([Tracks.of(game.data) for game in each] for each in (recorded, test))
     _make_folder(plan.out)
-    seen = seen or _play(plan.scenario, range(plan.games), engine, stage("Playing games to learn from"))
+    seen = seen or _play(plan.scenario, to_learn, engine, stage("Playing games to learn from"))
     forecasters, files = {}, {}
     for model in plan.models:
         learned = training.train(seen, model, seed=plan.seed, epochs=plan.epochs, progress=stage(f"Training {model}"))
         learned.save(path := plan.out / f"{model}{saved.SUFFIX}")
         forecasters[str(model)], files[model] = learned, str(path)
-    seeds = range(FIRST_UNSEEN_SEED, FIRST_UNSEEN_SEED + plan.test_games)
-    unseen = unseen or _play(plan.scenario, seeds, engine, stage("Playing games to score on"))
+    unseen = unseen or _play(plan.scenario, to_score, engine, stage("Playing games to score on"))
     scores = scoring.score(forecasters, unseen, stage("Scoring"))
     return {
         "files": files,
@@ -73,6 +74,22 @@ def carry_out(plan: Plan, engine: str, stage: Callable[[str], Progress]) -> dict
         "test_games": len(unseen),
         "scores": {view: {name: asdict(each) for name, each in by_name.items()} for view, by_name in scores.items()},
     }
+
+
+def _seeds(plan: Plan, recorded: Sequence[Game], test: Sequence[Game]) -> tuple[list[int], list[int]]:
+    """Of the games to play, for learning and for scoring. Games of one seed share their weather and customers' use."""
+    # A log that was only read has no seed of its own.
+    taught, tested = ({game.scenario.seed: game.id for game in each if not game.data_only} for each in (recorded, test))
+    for seed in taught.keys() & tested.keys():
+        raise InputError(
+            f"test: game {tested[seed]} has the seed of {taught[seed]}, and so its weather and use, "
+            "which would flatter the score"
+        )
+
+    def free(first: int, count: int, taken: Container[int]) -> list[int]:
+        return list(itertools.islice((seed for seed in itertools.count(first) if seed not in taken), count))
+
+    return free(0, plan.games, tested), free(FIRST_UNSEEN_SEED, plan.test_games, taught)
 
 
 def _make_folder(folder: Path) -> None:

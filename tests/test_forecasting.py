@@ -4,12 +4,13 @@ import copy
 import json
 import pickle
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from gridfork import Game, Handover, InputError
+from gridfork import Game, Handover, InputError, forecasters
 from gridfork.agents import forecasting, saved
 from gridfork.agents.forecasting.memory import Memory
 from gridfork.agents.forecasting.scoring import score
@@ -170,6 +171,17 @@ def test_the_command_trains_repeatably_and_keeps_no_game(game_id, home, tmp_path
 def test_the_command_refuses_bad_input_before_it_plays(words, message):
     error = CliRunner().invoke(app, ["train", "forecaster", *words]).exception
     assert isinstance(error, InputError) and message in str(error)
+
+
+def test_no_seed_is_both_learned_from_and_scored_on():
+    def game(seed, data_only=False):
+        return SimpleNamespace(id=f"g{seed}", scenario=SimpleNamespace(seed=seed), data_only=data_only)
+
+    plan = SimpleNamespace(games=3, test_games=2)
+    assert forecasters._seeds(plan, [game(1_000_000)], [game(1)]) == ([0, 2, 3], [1_000_001, 1_000_002])
+    assert forecasters._seeds(plan, [game(0, True)], [game(0, True)])[0] == [0, 1, 2]
+    with pytest.raises(InputError, match="g7 has the seed of g7"):
+        forecasters._seeds(plan, [game(7)], [game(7)])
 
 
 def test_loading_names_what_is_wrong(tmp_path):
