@@ -29,6 +29,9 @@ SetOption = Annotated[
 ]
 ResumeOption = Annotated[bool, typer.Option("--resume", help="Go on from FOLDER's checkpoint, with the same options.")]
 
+_NO_SETTINGS = ("folder", "start", "teacher", "resume", "keep_every", "engine", "ray", "progress")
+"""Arguments that a command passes on beside the settings."""
+
 
 def policy(
     folder: FolderArgument,
@@ -125,6 +128,8 @@ def settings(pairs: list[str] | None, **options: Any) -> dict[str, Any]:
         name = name.strip().replace("-", "_")
         if not (name and equals):
             raise InputError(f"--set: should be NAME=VALUE, not {name + equals + text!r}")
+        if name in _NO_SETTINGS:
+            raise InputError(f"--set: {name} is not a setting; --help lists the options")
         if name in given:
             raise InputError(f"--set: {name} is given already, by --{name} or by another --set")
         try:
