@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from gridfork import Game
 from gridfork.agents.thesis import Thesis
 from gridfork.branching_env.core.evaluate import check_broker
-from gridfork.branching_env.gym.live import BASELINE_SEATS, LiveWholesaleEnv, Opener, quiet_branch
+from gridfork.branching_env.gym.live import BASELINE_SEATS, LiveWholesaleEnv, Opener
 from gridfork.branching_env.gym.tariff import TariffEnv, TariffTask
 from gridfork.branching_env.powertac.observation import Policy
 from gridfork.branching_env.powertac.scenario import MANUAL, Scenario
@@ -84,7 +84,7 @@ def _games(
             raise InputError("snapshot: should be a Snapshot, given in place of a scenario")
         brokers = _brokers(wanted, snapshot.brokers[1:])
         timeslots = _timeslots(start, snapshot.timeslot, snapshot.timeslot, [snapshot.last_timeslot])
-        return _Games([functools.partial(quiet_branch, snapshot, None)], brokers, timeslots)
+        return _Games([snapshot.unobserved.branch], brokers, timeslots)
     scenarios = _scenarios(scenario)
     brokers = _brokers(wanted, list(scenarios[0].brokers))
     openers: list[Opener] = []

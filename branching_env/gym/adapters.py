@@ -11,7 +11,7 @@ from gymnasium.vector.utils import batch_space
 from numpy.typing import ArrayLike, NDArray
 
 from gridfork.branching_env.gym.batch import BatchEnv, Step
-from gridfork.branching_env.gym.spaces import Observations, numbers
+from gridfork.branching_env.gym.spaces import Observations, alternatives, numbers
 from gridfork.errors import InputError
 
 
@@ -78,7 +78,7 @@ class Env(Adapter, gymnasium.Env[Observations, Any]):  # type: ignore[misc]
         """One reward for each action. `policy` takes one observation, and plays the rest of the episode."""
         self._check_running()
         act = policy and (lambda observations: self._spread(policy(observations[self._lane])))
-        spread = [self._spread(each) for each in np.atleast_1d(numbers(actions))]
+        spread = [self._spread(each) for each in alternatives(actions)]
         return self.batch.evaluate(spread, policy=act, where=self._mine, **options)[:, self._lane]
 
     @property

@@ -16,7 +16,7 @@ from pydantic import Field
 from gridfork.branching_env.core.executor import usable_cores
 from gridfork.branching_env.core.request import MAX_HORIZON, MAX_TRIALS
 from gridfork.branching_env.core.validation import Integer, Number, Record
-from gridfork.branching_env.gym.spaces import Observations, checked, numbers
+from gridfork.branching_env.gym.spaces import Observations, alternatives, checked
 from gridfork.errors import InputError
 
 State = TypeVar("State")
@@ -176,7 +176,7 @@ class BatchEnv(ABC, Generic[State]):
         asked = _Question(trials=trials, horizon=self.horizon if horizon is None else horizon, discount=discount)
         futures = range(asked.trials) if isinstance(asked.trials, int) else asked.trials
         mask = self._mask(where)
-        candidates = [checked(self.action_space, each, self.lanes) for each in np.atleast_1d(numbers(actions))]
+        candidates = [checked(self.action_space, each, self.lanes) for each in alternatives(actions)]
         stopped = threading.Event()
 
         def play(run: tuple[NDArray[Any], int]) -> NDArray[np.float64]:

@@ -52,11 +52,6 @@ class Beginnings(Generic[State]):
             return self._frozen[number]
 
 
-def quiet_branch(snapshot: Snapshot, trial: int | None) -> Game:
-    """Without the messages that no policy reads, such as order books."""
-    return snapshot._branch(trial, frugal=True)
-
-
 class Place:
     """A broker's wholesale trading in a game, taken over. The broker's own program goes on with its tariffs.
 
@@ -109,7 +104,7 @@ def _unless(deliveries: frozenset[int], message: Message) -> Message | None:
 def _thaw(snapshot: Snapshot, broker: str, follower: Follower, trial: int | None) -> Place:
     follower = copy.deepcopy(follower)
     with ExitStack() as stack:
-        game = stack.enter_context(quiet_branch(snapshot, trial))
+        game = stack.enter_context(snapshot.unobserved.branch(trial))
         follower.rekey(game.observe(broker))
         stack.pop_all()
     return Place(game, broker, follower)

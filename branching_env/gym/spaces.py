@@ -6,6 +6,7 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import ArrayLike, NDArray
 
+from gridfork.branching_env.core.request import MAX_ACTIONS
 from gridfork.errors import InputError
 
 Observations = NDArray[np.float32]
@@ -21,6 +22,14 @@ def numbers(actions: ArrayLike) -> NDArray[np.float64]:
         return np.asarray(actions, np.float64)
     except (TypeError, ValueError) as error:
         raise InputError(f"actions: should be an array of numbers: {error}") from None
+
+
+def alternatives(actions: ArrayLike) -> NDArray[np.float64]:
+    """What `evaluate` is asked to try, an entry for each branch."""
+    given = np.atleast_1d(numbers(actions))
+    if len(given) > MAX_ACTIONS:
+        raise InputError(f"actions: should be at most {MAX_ACTIONS:,}, not {len(given):,}")
+    return given
 
 
 def checked(space: spaces.Space[Any], actions: ArrayLike, lanes: int) -> NDArray[Any]:

@@ -1,6 +1,5 @@
 """Setting tariffs as an environment: a lane for each broker, a step for each day, and an episode for each game."""
 
-import functools
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -13,7 +12,7 @@ from numpy.typing import ArrayLike, NDArray
 from gridfork.branching_env import retail
 from gridfork.branching_env.core.validation import named
 from gridfork.branching_env.gym.batch import BatchEnv, Mask, Step
-from gridfork.branching_env.gym.live import Beginnings, Opener, quiet_branch
+from gridfork.branching_env.gym.live import Beginnings, Opener
 from gridfork.branching_env.gym.spaces import Observations, checked, unbounded
 from gridfork.branching_env.powertac.game import Game
 from gridfork.branching_env.powertac.interventions import Drop
@@ -92,7 +91,7 @@ class TariffEnv(BatchEnv[Game]):
                 game.apply(
                     broker, [Drop(messages=("tariff_spec", "tariff_rev", "tariff_exp"), timeslots=MAX_TIMESLOTS)]
                 )
-            return functools.partial(quiet_branch, game.snapshot())
+            return game.snapshot().unobserved.branch
 
         self._begin = Beginnings(openers, prepare)
 
@@ -130,7 +129,7 @@ class TariffEnv(BatchEnv[Game]):
         return Step(self._observe(), rewards, never, ended, {"timeslot": game.timeslot})
 
     def _freeze(self) -> Callable[[int | None], Game]:
-        return functools.partial(quiet_branch, self.game.snapshot())
+        return self.game.snapshot().unobserved.branch
 
     def _release(self, state: Game) -> None:
         state.close()

@@ -10,7 +10,6 @@ from gridfork import Drop, Game, make_env
 from gridfork.bench import common
 from gridfork.bench.common import WARM
 from gridfork.bench.report import Figure, seconds
-from gridfork.branching_env.gym.live import quiet_branch
 from gridfork.branching_env.wholesale.blotter import LANES
 from gridfork.branching_env.wholesale.follower import as_moves
 from gridfork.errors import RecordError
@@ -44,7 +43,7 @@ def _step_and_bare(env: Any) -> tuple[float, float]:
     """Two branches of one snapshot play the same timeslots in turn, so that both meet the same load."""
     batch, step_s, bare_s = env.batch, 0.0, 0.0
     env.action_space.seed(_SEED)
-    with batch.game.snapshot() as snapshot, quiet_branch(snapshot, None) as bare, env.branch() as twin:
+    with batch.game.snapshot() as snapshot, snapshot.unobserved.branch() as bare, env.branch() as twin:
         for number in range(_STEPS):
             actions, blotter = env.action_space.sample(), twin.batch.blotter
             bare.apply("seat0", [Drop(messages=("order",)), *as_moves(blotter, batch.task.decode(blotter, actions))])

@@ -278,6 +278,8 @@ def test_misuse_is_refused_and_changes_nothing(make):
     ]:
         with pytest.raises(InputError, match=message):
             env.step(action)
+    with pytest.raises(InputError, match="at most 1,000"):
+        env.evaluate([0] * 1001)
     assert env.batch.blotter.timeslot == FIRST
     for _ in range(24):
         env.step(0)
