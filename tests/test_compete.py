@@ -239,6 +239,12 @@ def test_a_scheduler_that_gives_no_game_is_an_error(answer, error, words, caplog
     assert "s3cret" not in caplog.text + str(caught.value)
 
 
+def test_a_policy_that_looks_ahead_is_told_that_it_cannot(caplog):
+    with scheduling("<done></done>") as (url, _), pytest.raises(InputError, match="no games"):
+        gridfork.compete(gridfork.LookAhead(gridfork.Thesis()), name="mine", scheduler=url, tournament="t", token=TOKEN)
+    assert "without planning" in caplog.text
+
+
 def test_a_scheduler_may_falter():
     with scheduling(503, login("tcp://127.0.0.1:1")) as (url, _):
         assert scheduler.next_game(url, "finals", TOKEN, patience_s=0.5).queue == "q7"

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing
 
 from gridfork.branching_env.powertac.observation import Policy
+from gridfork.branching_env.powertac.planner import Planner
 from gridfork.branching_env.powertac.stage import fork_policy
 from gridfork.branching_env.powertac.tournament.entry import Entry
 from gridfork.branching_env.powertac.tournament.match import Match, Played, Progress
@@ -21,6 +22,8 @@ _log = logging.getLogger("gridfork")
 def play(entry: Entry, policy: Policy, progress: Progress | None = None) -> Iterator[Played]:
     """Each game as it ends. Raises ServerError if none ever began; later trouble is a game's `problem`."""
     fork_policy("policy", policy)
+    if isinstance(policy, Planner):
+        _log.warning("Another's server cannot be branched, so this policy will play without planning")
     runtime()  # a first build must not use up the time that a server gives for logging in
     begun, problem = False, None
     for played in _games(entry, policy, progress):
