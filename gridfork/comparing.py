@@ -11,14 +11,16 @@ from gridfork.branching_env.core.comparison import FIRST_UNSEEN_SEED, Comparison
 from gridfork.branching_env.core.evaluate import Progress, check_broker
 from gridfork.branching_env.core.validation import parse, quoted
 from gridfork.branching_env.powertac.arena import Place
+from gridfork.branching_env.powertac.duel import duel, lasting
 from gridfork.branching_env.powertac.observation import Policy
 from gridfork.branching_env.powertac.scenario import MANUAL, Broker, Scenario
+from gridfork.branching_env.powertac.stage import fork_policy
 from gridfork.errors import InputError
 
 Contestant = str | Path | Policy | Mapping[str, Any]
 """A policy or its name or path, "reference", a jar's path, or what a scenario says of a broker."""
 
-_DUEL = {"seed": 0, "timeslots": 336, "brokers": {"me": {"policy": MANUAL}, "rival": {"builtin": "reference"}}}
+_TWO_WEEKS = 336
 
 
 def compare(
@@ -43,22 +45,20 @@ def compare(
     from gridfork import Game
 
     seeds = Seeds(games=games, first_seed=first_seed).all
-    setting = (
-        Scenario.load(scenario) if isinstance(scenario, str | Path) else parse(Scenario, scenario or _DUEL, "scenario")
-    )
-    if timeslots is not None:
-        setting = parse(Scenario, {**dict(setting), "timeslots": timeslots}, "scenario")
+    setting = lasting(lasting(duel(MANUAL), _TWO_WEEKS) if scenario is None else scenario, timeslots)
     broker = next(iter(setting.brokers)) if broker is None else broker
     check_broker("broker", broker, list(setting.brokers))
     entries: dict[str, Policy | Broker] = {}
     for name, contestant in _named(contestants).items():
+        field = f"contestants[{quoted(name)}]"
+        if isinstance(contestant, Policy):
+            entries[name] = fork_policy(field, contestant)
+            continue
         try:
             entry = _entry(contestant)
-            if isinstance(entry, Broker) and entry.policy not in (None, MANUAL):
-                entry = Game.load_policy(str(entry.policy), Path.cwd())
-            entries[name] = entry
+            entries[name] = entry if entry.policy in (None, MANUAL) else Game.load_policy(str(entry.policy), Path.cwd())
         except InputError as error:
-            raise InputError(f"contestants[{quoted(name)}]: {error}") from error
+            raise InputError(f"{field}: {error}") from error
     place = Place(Game, setting, broker, entries, engine, Thesis(trader=None) if thesis_tariff else None)
     return comparison.compare(place, seeds, progress=progress, workers=workers)
 
@@ -77,12 +77,7 @@ def _named(contestants: Sequence[Contestant] | Mapping[str, Contestant]) -> dict
     return named
 
 
-def _entry(contestant: Contestant) -> Policy | Broker:
-    if isinstance(contestant, Policy):
-        try:
-            return contestant.fork()
-        except Exception as error:  # copying runs the user's code, which may raise anything
-            raise InputError(f"cannot be copied, so override its fork(): {error!r}") from error
+def _entry(contestant: str | Path | Mapping[str, Any]) -> Broker:
     if isinstance(contestant, str | Path):
         text = os.fspath(contestant)
         contestant = {"builtin" if text == "reference" else "jar" if text.lower().endswith(".jar") else "policy": text}
@@ -90,5 +85,5 @@ def _entry(contestant: Contestant) -> Policy | Broker:
         raise InputError(f"should be a name, a path or an instance of gridfork.Policy, not {contestant!r}")
     entry = parse(Broker, contestant, "broker")
     if entry.jar:  # from the working folder, and not the scenario's
-        return entry.model_copy(update={"jar": parse(Scenario, _DUEL, "scenario").file("jar", entry.jar)})
+        return entry.model_copy(update={"jar": duel(MANUAL).file("jar", entry.jar)})
     return entry

@@ -19,12 +19,11 @@ from gridfork.agents.forecasting.tracks import LEAST_TIMESLOTS, Tracks
 from gridfork.branching_env.core.comparison import FIRST_UNSEEN_SEED
 from gridfork.branching_env.core.evaluate import Progress
 from gridfork.branching_env.core.executor import Threads
-from gridfork.branching_env.core.validation import Integer, Record, parse
+from gridfork.branching_env.core.validation import Integer, Record
+from gridfork.branching_env.powertac.duel import duel, lasting
 from gridfork.errors import InputError
 
 MAX_GAMES = 500
-
-_DUEL = {"seed": 0, "brokers": {"me": {"policy": "simple"}, "rival": {"builtin": "reference"}}}
 
 
 class Plan(Record):
@@ -40,9 +39,7 @@ class Plan(Record):
 
     @classmethod
     def of(cls, scenario: Path | None, timeslots: int | None, **fields: Any) -> Self:
-        setting = dict(Scenario.load(scenario)) if scenario else _DUEL
-        length = {} if timeslots is None else {"timeslots": timeslots}
-        return cls(scenario=parse(Scenario, setting | length, "scenario"), **fields)
+        return cls(scenario=lasting(scenario or duel("simple"), timeslots), **fields)
 
     @model_validator(mode="after")
     def _check(self) -> Self:

@@ -10,6 +10,7 @@ from gridfork.agents.thesis import Thesis
 from gridfork.branching_env.core.evaluate import check_broker
 from gridfork.branching_env.gym.live import BASELINE_SEATS, LiveWholesaleEnv, Opener
 from gridfork.branching_env.gym.tariff import TariffEnv, TariffTask
+from gridfork.branching_env.powertac.duel import duel
 from gridfork.branching_env.powertac.observation import Policy
 from gridfork.branching_env.powertac.scenario import MANUAL, Scenario
 from gridfork.branching_env.powertac.snapshot import Snapshot, whole
@@ -22,7 +23,6 @@ from gridfork.errors import InputError
 from gridfork.spy_broker.messages import FIRST_TIMESLOT
 
 _WARM_UP = 24
-_REFERENCE = {"builtin": "reference"}
 
 Scenarios = Scenario | str | Path | Sequence[Scenario | str | Path]
 
@@ -103,7 +103,7 @@ def _start(scenario: Scenario, engine: str, policies: dict[str, Policy]) -> Game
 
 def _scenarios(given: Scenarios | None) -> list[Scenario]:
     if given is None:
-        return [Scenario.model_validate({"seed": 0, "brokers": {"me": {"policy": "thesis"}, "rival": _REFERENCE}})]
+        return [duel("thesis")]
     several: Sequence[Any] = given if isinstance(given, list | tuple) else [given]
     if not several or not all(isinstance(each, Scenario | str | Path) for each in several):
         raise InputError("scenario: should be a Scenario, a file's path, or a list of those")

@@ -73,7 +73,7 @@ class Place:
     def _enter(self, seed: int, origin: Snapshot | None, entry: Policy | Broker) -> Game:
         if isinstance(entry, Broker):
             return self._start(seed, entry)
-        return origin._branch(None, frugal=True) if origin else self._start(seed, _EMPTY_SEAT)
+        return origin.unobserved.branch() if origin else self._start(seed, _EMPTY_SEAT)
 
     def _play(self, seed: int, origin: Snapshot | None, name: str, tick: Callable[[], None]) -> Figures:
         entry = self.entries[name]
