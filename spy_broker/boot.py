@@ -7,15 +7,16 @@ import re
 from collections.abc import Mapping
 from contextlib import closing
 from datetime import UTC, datetime
-from xml.etree import ElementTree
 
 from gridfork import folders
 from gridfork.errors import InputError, ServerError
 from gridfork.snapshot.engine import Engine
-from gridfork.spy_broker import launch, weather, weather_files
+from gridfork.spy_broker import launch, weather, weather_files, xmlfile
 from gridfork.spy_broker.client import Spy
 from gridfork.spy_broker.gridfork_pb2 import Step
 from gridfork.spy_broker.messages import FIRST_TIMESLOT, OPEN_TIMESLOTS
+
+NOT_WHOLE = "boot: is not a whole Power TAC boot record"
 
 _START = "common.competition.simulationBaseTime"
 _CLOCK = {
@@ -47,22 +48,19 @@ def record(engine: Engine, properties: Mapping[str, str], weather_file: bytes | 
 
 def start_ms(boot: bytes) -> int:
     """When timeslot 0 begins."""
-    match = re.search(rb"<simulationBaseTime>\s*<iMillis>(-?\d+)<", boot)
+    match = re.search(rb"<simulationBaseTime>\s*<iMillis>(-?\d{1,13})<", boot)
     if match is None or not boot.rstrip().endswith(b"</powertac-bootstrap-data>"):
-        raise InputError("boot: is not a whole Power TAC boot record")
+        raise InputError(NOT_WHOLE)
     return int(match[1])
 
 
 def check(boot: bytes, properties: Mapping[str, str]) -> None:
     """A user's own record. The server takes its clock from the record, whatever the properties say."""
     start = start_ms(boot)
-    try:
-        root = ElementTree.fromstring(boot)
-    except (ElementTree.ParseError, LookupError, ValueError) as error:  # the last two for its declared encoding
-        raise InputError(f"boot: is not a whole Power TAC boot record: {error}") from None
+    root = xmlfile.parse(boot, NOT_WHOLE)
     game = root.find("config/competition")
     if game is None or root.find("bootstrap/market-bootstrap-data") is None:
-        raise InputError("boot: is not a whole Power TAC boot record: it lacks the competition or the market's history")
+        raise InputError(f"{NOT_WHOLE}: it lacks the competition or the market's history")
     for name, needed in _CLOCK.items():
         if game.get(name) != str(needed):
             raise InputError(f"boot: was made with {name} = {game.get(name)}, and Gridfork needs the stock {needed}")

@@ -1,15 +1,15 @@
 """What a boot record tells the brokers: two weeks of customers' use and of prices."""
 
+import math
 from pathlib import Path
 from typing import NamedTuple
 
 from lxml import etree
 
-from gridfork.spy_broker import boot
+from gridfork.sheet import MAX_BYTES
+from gridfork.spy_broker import boot, xmlfile
 from gridfork.spy_broker import gridfork_pb2 as pb
 from gridfork.spy_broker.logfile import LogFile
-
-MAX_BYTES = 64 << 20
 
 
 class BootData(NamedTuple):
@@ -22,9 +22,8 @@ class BootData(NamedTuple):
 def read(path: Path) -> BootData:
     file = LogFile("boot", path, "boot record", lambda name: name.endswith(".xml"), MAX_BYTES)
     content = b"".join(file.chunks())
-    start_ms = boot.start_ms(content)
+    start_ms, root = boot.start_ms(content), xmlfile.parse(content, boot.NOT_WHOLE)
     try:
-        root = etree.fromstring(content, etree.XMLParser(resolve_entities=False))
         usage = [
             pb.CustomerBootstrapData(
                 id=int(each.attrib["id"]),
@@ -53,12 +52,15 @@ def read(path: Path) -> BootData:
         ]
         if len(market.mwh) != len(market.market_price) or not sum(market.mwh):
             raise ValueError("its market data are incomplete")
-    except (etree.XMLSyntaxError, ValueError, KeyError) as error:
-        raise file.error(f"is a damaged boot record: {error}") from None
+    except (ValueError, KeyError) as error:
+        raise file.error(f"is a damaged boot record: {str(error)[:200]}") from None
     messages = [*(pb.Message(customer_bootstrap_data=each) for each in usage), pb.Message(market_bootstrap_data=market)]
     messages += [pb.Message(weather_report=each) for each in weather]
     return BootData(start_ms, {each.customer_name for each in usage}, messages, content)
 
 
 def _numbers(parent: etree._Element, name: str) -> list[float]:
-    return [float(each) for each in (parent.findtext(name) or "").split(",") if each]
+    numbers = [float(each) for each in (parent.findtext(name) or "").split(",") if each]
+    if not all(map(math.isfinite, numbers)):
+        raise ValueError(f"its {name} holds what is not a number")
+    return numbers

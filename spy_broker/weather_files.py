@@ -5,14 +5,13 @@ import logging
 import re
 from collections.abc import Callable
 from typing import NamedTuple, Protocol
-from xml.etree import ElementTree
 
 import numpy as np
 from numpy.typing import NDArray
 
 from gridfork.errors import InputError
 from gridfork.sheet import Sheet
-from gridfork.spy_broker import keys
+from gridfork.spy_broker import keys, xmlfile
 from gridfork.spy_broker.messages import OPEN_TIMESLOTS, TIMESLOT_MS
 from gridfork.spy_broker.weather import Recorded
 
@@ -75,15 +74,12 @@ def read(data: bytes) -> WeatherFile:
     start = data.removeprefix(codecs.BOM_UTF8).lstrip()
     if start.startswith(b"<"):
         return _Xml(start)
-    return _Epw(start) if re.match(rb"LOCATION\W.*[\r\n]+DESIGN CONDITIONS", start) else _Table(data)
+    return _Epw(start) if re.match(rb"LOCATION\W[^\r\n]*[\r\n]+DESIGN CONDITIONS", start) else _Table(data)
 
 
 class _Xml:
     def __init__(self, data: bytes) -> None:
-        try:
-            root = ElementTree.fromstring(data)
-        except (ElementTree.ParseError, LookupError, ValueError) as error:  # the last two for its declared encoding
-            raise InputError(f"weather: is not Power TAC's weather XML: {error}") from None
+        root = xmlfile.parse(data, "weather: is not Power TAC's weather XML")
         self._rows = {(each.get("date", ""), "0"): each for each in root.iterfind(".//{*}weatherReport")}
         dates = sorted(date for date, _ in self._rows)
         midnight = next((date for date in dates if re.fullmatch(r"\d{4}-\d\d-\d\d 00:00", date)), "")
@@ -165,7 +161,8 @@ class _Epw:
 
     def __init__(self, data: bytes) -> None:
         # The header names places, in no fixed encoding.
-        body = b"\n" * self._HEADER_LINES + b"\n".join(data.splitlines()[self._HEADER_LINES :])
+        rest = re.split(rb"\r\n?|\n", data, maxsplit=self._HEADER_LINES)[self._HEADER_LINES :]
+        body = b"\n" * self._HEADER_LINES + b"".join(rest)
         names = [f"field {place + 1}" for place in range(40)]
         names[1:4] = "month", "day", "hour"
         for (place, _, _), quantity in zip(self._COLUMNS, _QUANTITIES, strict=True):
