@@ -18,6 +18,10 @@ from numpy.typing import NDArray
 from gridfork.errors import InputError
 
 MAX_BYTES = 64 << 20
+MAX_LINES = 2_000_000
+MAX_COLUMNS = 10_000
+MAX_CELLS = 20_000_000
+"""Rows times columns, since short rows are filled up."""
 
 _SEPARATORS = ",;\t|"
 _HEAD_ROWS = 50
@@ -45,14 +49,14 @@ class Sheet:
     @classmethod
     def read(cls, source: Path | bytes, what: str, known: Iterable[str], max_bytes: int = MAX_BYTES) -> Self:
         """Reads a table whose header holds some of the `known` names, which is how it is told from a title."""
-        text = read_text(source, what, max_bytes)
+        text = _table_text(source, what, max_bytes)
         if not text.strip():
             raise InputError(f"{what}: is empty")
         known = list(known)
         keys = set(map(_key, known))
         score, line, separator = max(
             (
-                (len(keys.intersection(map(_key, row))), -line, separator)
+                (len(keys.intersection(map(_key, row[:MAX_COLUMNS]))), -line, separator)
                 for separator in _SEPARATORS
                 for line, row in itertools.islice(_rows(text, separator, what), _HEAD_ROWS)
             ),
@@ -70,7 +74,7 @@ class Sheet:
     @classmethod
     def read_bare(cls, source: Path | bytes, what: str, names: Sequence[str], max_bytes: int = MAX_BYTES) -> Self:
         """Reads a table that has no header, and these columns."""
-        text = read_text(source, what, max_bytes)
+        text = _table_text(source, what, max_bytes)
         # A comma may be a decimal mark, so it separates only where nothing else does.
         first = text.lstrip().partition("\n")[0]
         separator = next((each for each in _SEPARATORS[1:] if each in first), ",")
@@ -80,7 +84,8 @@ class Sheet:
     def _of(cls, what: str, header: Sequence[str], body: list[tuple[int, list[str]]], separator: str) -> Self:
         if not body:
             raise InputError(f"{what}: has no rows of data")
-        width = len(header)
+        if (width := len(header)) > MAX_COLUMNS or width * len(body) > MAX_CELLS:
+            raise InputError(f"{what}: has more than {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells")
         for line, row in body:
             if any(row[width:]):
                 raise InputError(
@@ -196,10 +201,17 @@ def read_text(source: Path | bytes, what: str, max_bytes: int = MAX_BYTES) -> st
         raise InputError(f"{what}: line {line} is not text in UTF-8; save the file as UTF-8") from None
 
 
+def _table_text(source: Path | bytes, what: str, max_bytes: int) -> str:
+    """NFKC makes plain spaces and digits of a spreadsheet's own."""
+    text = read_text(source, what, max_bytes)
+    if text.count("\n") > MAX_LINES or max(map(text.count, _SEPARATORS)) > MAX_CELLS:
+        raise InputError(f"{what}: has more than {MAX_LINES:,} lines or {MAX_CELLS:,} cells")
+    return unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-")
+
+
 def _rows(text: str, separator: str, what: str) -> Iterator[tuple[int, list[str]]]:
-    """The rows that hold anything, with their lines. NFKC makes plain spaces and digits of a spreadsheet's own."""
-    plain = unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-")
-    reader = csv.reader(io.StringIO(plain), delimiter=separator, skipinitialspace=True)
+    """The rows that hold anything, with their lines."""
+    reader = csv.reader(io.StringIO(text), delimiter=separator, skipinitialspace=True)
     try:
         for cells in reader:
             if any(row := [cell.strip() for cell in cells]):

@@ -9,18 +9,35 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from pathlib import Path, PurePosixPath
+from typing import BinaryIO, cast
 
 from gridfork.errors import InputError
 
 MAX_BYTES = 16 << 30
 """Decompressed, with all that precedes the file in an archive. A tournament game's log has 1 to 2 GB."""
+MAX_MEMBERS = 10_000
 
+_HEADERS_BYTES = 32 << 20
 _CHUNK_BYTES = 1 << 18
 _UNPACKERS: dict[bytes, Callable[[io.BufferedIOBase], io.BufferedIOBase]] = {
     b"\x1f\x8b": lambda file: gzip.GzipFile(fileobj=file),
     b"\xfd7zXZ": lzma.LZMAFile,  # type: ignore[dict-item]
     b"BZh": bz2.BZ2File,
 }
+
+
+class _Headers:
+    """An archive of which only the headers are read. tarfile would hold one in memory at any size that it states."""
+
+    def __init__(self, stream: io.BufferedIOBase) -> None:
+        self._stream, self._left = stream, _HEADERS_BYTES
+        self.seek, self.tell = stream.seek, stream.tell
+
+    def read(self, size: int) -> bytes:
+        if not 0 <= size <= self._left:
+            raise tarfile.TarError(f"its headers hold more than {_HEADERS_BYTES >> 20} MB")
+        self._left -= size
+        return self._stream.read(size)
 
 
 class LogFile:
@@ -48,7 +65,10 @@ class LogFile:
                     yield chunk
         except EOFError:
             return
-        except (OSError, lzma.LZMAError, zlib.error, tarfile.TarError) as error:
+        except InputError:
+            raise
+        # tarfile lets the last three through: for a header's numbers, and for a chain of extended headers.
+        except (OSError, lzma.LZMAError, zlib.error, tarfile.TarError, ValueError, IndexError, RecursionError) as error:
             raise self.error(f"cannot be read: {getattr(error, 'strerror', None) or error}") from None
 
     def error(self, problem: str) -> InputError:
@@ -61,8 +81,10 @@ class LogFile:
     def _find(self, stream: io.BufferedIOBase) -> int:
         """Goes to the wanted file and gives its size. Read through tarfile, a cut file would lose its last block."""
         stream.seek(0)
-        with tarfile.open(fileobj=stream, mode="r:") as archive:
-            for member in archive:
+        with tarfile.open(fileobj=cast(BinaryIO, _Headers(stream)), mode="r:") as archive:
+            for count, member in enumerate(archive, 1):
+                if count > MAX_MEMBERS:
+                    raise self.error(f"is an archive of more than {MAX_MEMBERS:,} files; unpack the {self._what}")
                 self._check_size(member.offset_data + member.size, MAX_BYTES)
                 name = PurePosixPath(member.name).name
                 if member.isfile() and not name.startswith(".") and self._is_wanted(name):

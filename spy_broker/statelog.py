@@ -53,9 +53,9 @@ class StateLog:
     def __iter__(self) -> Iterator[Timeslot]:
         lines: list[Line] = []
         kinds: dict[str, str] = {}
-        last, strays, size = None, 0, 0
+        last, strays, count, size = None, 0, 0, 0
         for texts in self._texts():
-            size += sum(map(len, texts))
+            count, size = count + len(texts), size + sum(map(len, texts))
             for text in texts:
                 head, *fields = text.split("::")
                 if len(fields) < 2:
@@ -71,14 +71,14 @@ class StateLog:
                 if kind == "TimeslotComplete" or (kind == "DistributionReport" and line.args and self._is_old):
                     last = self._number(line, last)
                     yield Timeslot(last, lines)
-                    lines, kinds, size = [], {}, 0
+                    lines, kinds, count, size = [], {}, 0, 0
                 elif kind == "SimEnd":
                     self.truncated = False
                 elif kind == "Competition" and line.method == "withPomId" and line.args[:1] not in ([], ["unknown"]):
                     self.version = line.args[0]
             if not kinds and last is None and strays > _MAX_HEADER_LINES:
                 break
-            if len(lines) > MAX_TIMESLOT_LINES or size > MAX_TIMESLOT_BYTES:
+            if count > MAX_TIMESLOT_LINES or size > MAX_TIMESLOT_BYTES:
                 raise self.error("is not a game's state log: a timeslot in it does not end")
         if last is None:
             known = "Competition" in kinds.values()
