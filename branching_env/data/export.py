@@ -1,14 +1,13 @@
 """Writes tables as Parquet, CSV or JSON Lines, a batch at a time."""
 
-import os
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import BinaryIO
 
 import pyarrow as pa
 from pydantic_core import to_json
 
+from gridfork import drafts
 from gridfork.errors import InputError
 
 Batches = Iterable[pa.RecordBatch]
@@ -54,21 +53,10 @@ def write(path: Path, schema: pa.Schema, batches: Batches) -> int:
             rows += batch.num_rows
             yield batch
 
-    with _drafting(path) as file:
-        FORMATS[path.suffix[1:]](file, schema, counted())
-    return rows
-
-
-@contextmanager
-def _drafting(path: Path) -> Iterator[BinaryIO]:
-    draft = path.with_name(f".{path.name}.{os.getpid()}")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
-        try:
-            with draft.open("wb") as file:
-                yield file
-            draft.replace(path)
-        finally:
-            draft.unlink(missing_ok=True)
     except OSError as error:
-        raise InputError(f"folder: cannot write {path}: {error.strerror or error}") from None
+        raise InputError(f"folder: cannot write {path}: {error.strerror}") from None
+    with drafts.replacing(path) as file:
+        FORMATS[path.suffix[1:]](file, schema, counted())
+    return rows
