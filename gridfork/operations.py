@@ -8,12 +8,16 @@ from pydantic_core import to_jsonable_python
 from gridfork import Game, Request
 from gridfork.branching_env.core import connection
 from gridfork.branching_env.core.evaluate import Progress
+from gridfork.branching_env.core.request import MAX_BYTES
 from gridfork.branching_env.core.result import Result
 from gridfork.branching_env.core.validation import parse, read_json
 from gridfork.branching_env.store import catalog
+from gridfork.errors import InputError
 
 
 def read_request(data: bytes) -> Request:
+    if len(data) > MAX_BYTES:
+        raise InputError(f"request: should be at most {MAX_BYTES:,} bytes")
     return parse(Request, read_json(data, "request"), "request")
 
 

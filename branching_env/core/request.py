@@ -13,6 +13,7 @@ from gridfork.branching_env.core.validation import Integer, Number, Record
 
 Move = TypeVar("Move")
 
+MAX_BYTES = 4 << 20
 MAX_ACTIONS = 1_000
 MAX_MOVES = 10_000
 MAX_TRIALS = 10_000
@@ -20,6 +21,7 @@ MAX_HORIZON = 100_000
 MAX_BUDGET = 1_000_000
 
 Name = Annotated[str, Field(min_length=1, max_length=200)]
+SOME_MOVES = Field(max_length=MAX_MOVES, fail_fast=True)
 
 
 @dataclass(frozen=True)
@@ -48,11 +50,9 @@ class Request(Record, Generic[Move]):
     """Where the branches start. By default, where the game stands."""
     broker: Name
     """Who makes the moves, and whose reward is measured."""
-    actions: dict[Name, Annotated[tuple[Move, ...], Field(max_length=MAX_MOVES)]] = Field(
-        min_length=1, max_length=MAX_ACTIONS
-    )
+    actions: dict[Name, Annotated[tuple[Move, ...], SOME_MOVES]] = Field(min_length=1, max_length=MAX_ACTIONS)
     """Lists of moves by name."""
-    baseline: Annotated[tuple[Move, ...], Field(max_length=MAX_MOVES)] = ()
+    baseline: Annotated[tuple[Move, ...], SOME_MOVES] = ()
     """Moves for the baseline, such as those that were really made. An action stands in their place."""
     horizon: Annotated[Integer, Field(ge=1, le=MAX_HORIZON)] | Literal["end"] = 48
     """How many timeslots each branch plays. It is cut at the game's end."""
@@ -72,6 +72,8 @@ class Request(Record, Generic[Move]):
         if self.futures == "actual" and self.trials > 1:
             raise ValueError('trials: there is only one actual future; leave trials out, or use "fresh" futures')
         if self.budget is None:
+            if len(self.actions) * self.trials > MAX_BUDGET:
+                raise ValueError(f"trials: times the number of actions, should be at most {MAX_BUDGET:,}")
             return self
         if self.futures == "actual":
             raise ValueError('budget: needs "fresh" futures, since there is only one actual future')

@@ -15,6 +15,12 @@ from gridfork.errors import InputError
 T = TypeVar("T")
 Schema = Mapping[str, Any]
 
+MAX_NESTING = 100
+MAX_TEXT = 100_000
+
+_MOST_ERRORS = 20_000
+"""Listing one takes a kilobyte, and two bytes of input can make one."""
+
 # Pydantic's own words for these name Python types, which mean little to the author of a JSON or TOML file.
 _PLAIN_WORDS = {
     "missing": "is required",
@@ -45,7 +51,8 @@ Number = Annotated[float, BeforeValidator(_only_numbers)]
 class Record(BaseModel):
     """Frozen input with no unknown keys, NaN or infinity. Constructing a wrong one raises InputError."""
 
-    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+    # Text with a length to check must also be valid Unicode, so that it can be stored.
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, str_max_length=MAX_TEXT)
 
     if not TYPE_CHECKING:
 
@@ -70,13 +77,23 @@ def parse(model: type[T] | TypeAdapter[T], data: object, what: str) -> T:
 def read_json(data: bytes, what: str = "JSON") -> Any:
     """Decode UTF-8 JSON. A repeated key is refused, because it would silently replace the first."""
     try:
-        return json.loads(data.decode("utf-8-sig"), object_pairs_hook=_without_repeats)
+        return shallow(json.loads(data.decode("utf-8-sig"), object_pairs_hook=_without_repeats))
     except json.JSONDecodeError as error:
         comma = error.doc[: error.pos + 1].rstrip("]}").rstrip().endswith(",") and error.doc[error.pos :][:1] in "]}"
         cause = ", after a comma that should go" if comma else stop(error.doc, error.lineno, error.colno)
         raise InputError(f"{what}: cannot be read: {error}{cause}") from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"{what}: cannot be read: {error}") from None
+
+
+def shallow(value: T) -> T:
+    """Raises ValueError for lists and objects that nest so deeply that reading them would exhaust the stack."""
+    level: list[Any] = [[value]]
+    for _ in range(MAX_NESTING + 1):
+        inside = (each for outer in level for each in (outer.values() if isinstance(outer, dict) else outer))
+        if not (level := [each for each in inside if isinstance(each, (dict, list))]):
+            return value
+    raise ValueError(f"it nests more than {MAX_NESTING} levels deep")
 
 
 def stop(text: str, line: int, column: int) -> str:
@@ -92,7 +109,7 @@ def quoted(name: object) -> str:
 
 def suggestion(name: object, known: list[str]) -> str:
     """What to write instead of `name`: the nearest known one, or else all of them."""
-    if nearest := difflib.get_close_matches(str(name), known, n=1):
+    if nearest := difflib.get_close_matches(str(name)[:200], known, n=1):
         return f"did you mean {quoted(nearest[0])}?"
     return f"expected one of {', '.join(map(quoted, known))}"
 
@@ -117,6 +134,8 @@ def _translated(schema: Schema, what: str) -> Iterator[None]:
     try:
         yield
     except ValidationError as error:
+        if (count := error.error_count()) > _MOST_ERRORS:
+            raise InputError(f"{what}: has {count:,} mistakes; try a small part of it first") from None
         raise InputError(_message(error.errors(), schema, what)) from None
 
 
@@ -131,7 +150,7 @@ def _message(errors: list[ErrorDetails], schema: Schema, what: str) -> str:
     problem = ", or ".join([problem, *(other.removeprefix("should be ") for other in others)])
     if not path and errors[0]["type"] == "value_error":
         return problem  # A check across fields names them itself.
-    field = "".join(path)
+    field = "".join(path)[:1000]
     return f"{field[1:] if field.startswith('.') else what + field}: {problem}"
 
 

@@ -27,7 +27,7 @@ def _types(value: object) -> object:
 class Rule(Scheduled):
     """Changes the messages from or to a broker for a span of timeslots. It leaves other moves' messages alone."""
 
-    messages: Annotated[tuple[str, ...], BeforeValidator(_types), Field(min_length=1)] = ("all",)
+    messages: Annotated[tuple[str, ...], BeforeValidator(_types), Field(min_length=1, max_length=200)] = ("all",)
     """One type or several, or "all"."""
     direction: Literal["from", "to"] = "from"
     timeslots: Span = 1

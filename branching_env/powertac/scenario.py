@@ -10,7 +10,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
-from gridfork.branching_env.core.validation import Integer, Number, Record, parse, quoted, stop
+from gridfork.branching_env.core.validation import MAX_NESTING, Integer, Number, Record, parse, quoted, shallow, stop
 from gridfork.errors import InputError
 from gridfork.sheet import MAX_BYTES, read_bytes, read_text
 from gridfork.spy_broker import properties
@@ -28,12 +28,15 @@ MAX_FILE_BYTES = 1 << 20
 _FIXED = re.compile(
     r"server\..*|common\.competition\.(\w*Timeslot(s|Count)\w*|timeslotLength|timeslotsOpen|simulationModulo)"
 )
+_LONG_KEY = re.compile(rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{MAX_NESTING}}}""")
 
 
 def read_toml(path: Path, what: str) -> dict[str, Any]:
     text = read_text(path, what, MAX_FILE_BYTES)
     try:
-        return tomllib.loads(text)
+        if _LONG_KEY.search(text):  # tomllib's time and memory grow with its square
+            raise ValueError(f"it nests more than {MAX_NESTING} levels deep")
+        return shallow(tomllib.loads(text))
     except (ValueError, RecursionError) as error:
         place = re.search(r"line (\d+), column (\d+)\)$", str(error))
         cause = stop(text, int(place[1]), int(place[2])) if place else ""
@@ -70,7 +73,7 @@ BrokerName = Annotated[str, AfterValidator(_broker_name)]
 Word = Annotated[
     str,
     BeforeValidator(lambda word: str(word) if isinstance(word, Path) else word),
-    Field(max_length=100_000, pattern=r"^[^\x00]*$"),
+    Field(pattern=r"^[^\x00]*$"),
 ]
 
 

@@ -4,7 +4,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import Field, model_validator
 
-from gridfork.branching_env.core.request import MAX_MOVES, Name
+from gridfork.branching_env.core.request import SOME_MOVES, Name
 from gridfork.branching_env.core.validation import Integer, Record
 from gridfork.branching_env.powertac.interventions import Move
 from gridfork.branching_env.powertac.moves import Timeslot
@@ -58,9 +58,7 @@ class Start(_Restricted):
 class Advance(Record):
     start: Timeslot = Field(alias="from", description="Where the client believes that the game stands")
     to: Timeslot | None = Field(None, description="By default, the next timeslot")
-    moves: dict[Name, Annotated[tuple[Move, ...], Field(max_length=MAX_MOVES)]] = Field(
-        default_factory=dict, description="By broker"
-    )
+    moves: dict[Name, Annotated[tuple[Move, ...], SOME_MOVES]] = Field(default_factory=dict, description="By broker")
 
 
 class Branch(Record):

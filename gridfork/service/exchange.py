@@ -10,6 +10,7 @@ from fastapi import Depends, Path, Request, Response
 from starlette.concurrency import run_in_threadpool
 from starlette.exceptions import HTTPException
 
+from gridfork.branching_env.core.request import MAX_BYTES
 from gridfork.branching_env.core.validation import read_json
 from gridfork.service.jobs import Jobs
 from gridfork.service.registry import Registry
@@ -20,7 +21,6 @@ from gridfork.service.work import Lane, Task, Watch
 
 T = TypeVar("T")
 
-MAX_BODY_BYTES = 4 << 20
 WORKERS = 8
 
 _ASYNC = re.compile(r"(^|,)\s*respond-async\s*($|[,;])", re.IGNORECASE)
@@ -117,8 +117,8 @@ async def _exchange(http: Request) -> Exchange:
     body = bytearray()
     async for chunk in http.stream():
         body += chunk
-        if len(body) > MAX_BODY_BYTES:
-            raise HTTPException(413, f"request: should be at most {MAX_BODY_BYTES:,} bytes")
+        if len(body) > MAX_BYTES:
+            raise HTTPException(413, f"request: should be at most {MAX_BYTES:,} bytes")
     return Exchange(http, bytes(body))
 
 
