@@ -1,57 +1,17 @@
 """Users' own weather, boot records and server properties."""
 
 import logging
-from datetime import UTC, datetime, timedelta
 
 import numpy as np
 import pytest
+from samples import HEADER, START_MS, epw, table, truth, when, xml
 
 import gridfork
 from gridfork.branching_env.core.validation import read_json
 from gridfork.snapshot import engines
 from gridfork.spy_broker import boot, weather_files
 
-START = datetime(2023, 6, 1, tzinfo=UTC)
-START_MS = int(START.timestamp()) * 1000
-HEADER = "time,temperature,wind_speed,wind_direction,cloud_cover"
 SEAT = {"me": {"policy": "simple"}}
-
-
-def truth(hour):
-    return 10 + hour % 24 / 2, 8 + hour % 5, 10 * hour % 360, 0.4 + hour % 3 / 10
-
-
-def when(hour):
-    return START + timedelta(hours=hour)
-
-
-def table(hours, header=HEADER, row=lambda hour: (f"{when(hour):%Y-%m-%dT%H:%M}", *truth(hour))):
-    return "\n".join([header, *(",".join(map(str, row(hour))) for hour in hours)]).encode()
-
-
-def epw(hours):
-    head = "LOCATION,Düsseldorf,-,DEU\r\nDESIGN CONDITIONS,0\r\n" + "COMMENTS,x\r\n" * 6
-    rows = []
-    for hour in hours:
-        (heat, speed, direction, cloud), time = truth(hour), when(hour)
-        stamp = [1980 + time.month, time.month, time.day, time.hour + 1, 60, "?9?9?9E0*_"]
-        rows.append(",".join(map(str, [*stamp, heat, *[99] * 13, direction, speed, round(10 * cloud), *[9] * 12])))
-    return (head + "\r\n".join(rows)).encode("latin-1")
-
-
-def xml(hours):
-    def values(hour):
-        return 'date="{:%Y-%m-%d %H:00}" temp="{}" windspeed="{}" winddir="{}" cloudcover="{}"'.format(
-            when(hour), *truth(hour)
-        )
-
-    rows = [f"<weatherReport {values(hour)}/>" for hour in hours]
-    rows += [
-        f'<weatherForecast {values(hour + lead)} id="{lead}" origin="{when(hour):%Y-%m-%d %H:00}"/>'
-        for hour in hours
-        for lead in range(1, 25)
-    ]
-    return f"<data>{''.join(rows)}</data>".encode()
 
 
 def outlooks(data, count=24, seed=1, start_ms=START_MS):
@@ -178,7 +138,7 @@ def test_a_properties_file_stands_for_the_server_table(tmp_path):
     ("old", "new", "message"),
     [
         (b'bootstrapTimeslotCount="336"', b'bootstrapTimeslotCount="48"', "bootstrapTimeslotCount = 48, and"),
-        (b"</config>", b"", "not a whole Power TAC boot record: mismatched tag"),
+        (b"</config>", b"", "not a whole Power TAC boot record: Opening and ending tag mismatch"),
         (b"market-bootstrap-data", b"other", "lacks the competition or the market's history"),
     ],
 )

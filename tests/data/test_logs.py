@@ -10,6 +10,7 @@ from pathlib import Path
 import homes
 import pandas as pd
 import pytest
+from samples import NAMES, old_log
 
 import gridfork
 from gridfork.branching_env.data.logs import import_data
@@ -18,32 +19,7 @@ from gridfork.branching_env.store import catalog
 from gridfork.errors import InputError, RecordError
 
 SHARED = Path(__file__).parents[3] / "shared" / "games"
-NAMES = ["=1+1", "<script>", "@x", "-2", "+3", 'a "b"; é']
 shared = pytest.mark.skipif(not SHARED.exists(), reason=f"{SHARED} is absent")
-
-
-def old_log(timeslots=(360, 361, 362), version="1.4.3"):
-    """A tiny game in the layout of 2017: no schema, no line for a timeslot's end, and no expiration in a tariff's."""
-    lines = [
-        *("Competition::0::new::tiny", f"Competition::0::withPomId::{version}"),
-        "Competition::0::withSimulationBaseTime::1255132800000",
-        "Competition::0::withBootstrapTimeslotCount::336",
-        *("CustomerInfo::5::new::=Homes::10", "Competition::0::addCustomer::5"),
-        *(f"Broker::{number}::new::{name}" for number, name in enumerate(["default broker", *NAMES], 11)),
-        *(f"Competition::0::addBroker::{name}" for name in NAMES),
-        "TariffTransaction::6::new::12::360::SIGNUP::200000001::5::10::0.0::0.0::false",
-        "Rate::200000002::-rr::200000001::-1::-1::-1::-1::0.0::true::-0.1::0.0::0::0.0::0.0",
-        "TariffSpecification::200000001::-rr::12::CONSUMPTION::3600000::2.0::-1.0::-0.5::null",
-        *("Tariff::200000001::new::200000001", "Tariff::200000001::setState::OFFERED"),
-    ]
-    for count, now in enumerate(timeslots, 1):
-        lines += [
-            f"TariffTransaction::7::new::12::{now}::CONSUME::200000001::5::10::-30.0::3.0::false",
-            f"CashPosition::8::new::12::{3.0 * count}::{now}",
-            f"msg.DistributionReport::9::new::{now}::30.0::0.0",
-            f"Order::200000003::-rr::12::{now + 2}::0.1::null",
-        ]
-    return "".join(f"1:org.powertac.common.{line}\n" for line in [*lines, "msg.SimEnd::null::new"])
 
 
 def imported(folder, text, boot=None):

@@ -2,13 +2,12 @@
 
 import bz2
 import gzip
-import io
 import lzma
 import re
-import tarfile
 
 import homes
 import pytest
+from samples import archive
 from stock_games import SHARED, needs_shared
 
 import gridfork
@@ -44,15 +43,6 @@ def read(tmp_path_factory):
         return read_log(path, boot, lambda done, total: None)
 
     return read
-
-
-def archive(**files):
-    with tarfile.open(fileobj=(content := io.BytesIO()), mode="w") as tar:
-        for name, data in files.items():
-            member = tarfile.TarInfo(name)
-            member.size = len(data)
-            tar.addfile(member, io.BytesIO(data))
-    return content.getvalue()
 
 
 def tournament(text):
