@@ -2,6 +2,7 @@
 
 import io
 import json
+import tokenize
 import zipfile
 import zlib
 from collections.abc import Mapping
@@ -25,7 +26,13 @@ MAX_BYTES = 1 << 30
 MAX_ARRAYS = 10_000
 
 _HEADER = "header.json"
-_DAMAGE = (zipfile.BadZipFile, zlib.error, KeyError, ValueError, EOFError, RuntimeError, MemoryError, OverflowError)
+_DAMAGE = (
+    *(zipfile.BadZipFile, zlib.error, KeyError, EOFError, RuntimeError),
+    # numpy parses an array's header as a Python literal.
+    *(ValueError, TypeError, SyntaxError, tokenize.TokenError, MemoryError, OverflowError),
+)
+_METHODS = (zipfile.ZIP_STORED, zipfile.ZIP_DEFLATED)
+"""With the others, zipfile unpacks without bound, whatever size an entry states."""
 
 
 def shipped(name: str) -> Path:
@@ -48,6 +55,8 @@ def read(path: Path, kind: str, settings: type[Settings]) -> tuple[Settings, Arr
             entries = archive.infolist()
             if len(entries) > MAX_ARRAYS or sum(each.file_size for each in entries) > MAX_BYTES:
                 raise InputError(f"it holds more than {MAX_ARRAYS:,} arrays or {MAX_BYTES >> 20:,} MB")
+            if any(each.compress_type not in _METHODS for each in entries):
+                raise InputError("it is compressed in a way that Gridfork does not use")
             fields = _settings(read_json(archive.read(_HEADER), "its header"), kind)
             return parse(settings, fields, "settings"), {
                 each.filename.removesuffix(".npy"): np.lib.format.read_array(

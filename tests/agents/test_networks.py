@@ -7,6 +7,7 @@ import pytest
 
 from gridfork import InputError
 from gridfork.agents import extra, saved
+from gridfork.agents.learning.actor import Actor
 from gridfork.agents.networks import Model, Network, Stream
 from gridfork.errors import SetupError
 
@@ -92,3 +93,18 @@ def test_without_tensorflow_the_error_names_the_extra(monkeypatch):
     monkeypatch.setattr(extra, "find_spec", lambda name: None)
     with pytest.raises(SetupError, match=r"\[learn\]"):
         extra.require()
+
+
+@pytest.mark.parametrize(
+    ("method", "old", "new", "message"),
+    [
+        (zipfile.ZIP_BZIP2, b"", b"", "compressed in a way"),
+        (zipfile.ZIP_DEFLATED, b"'shape': (", b"'shape':((", "it is damaged"),
+    ],
+)
+def test_a_repacked_policy_is_refused_with_its_fault(tmp_path, method, old, new, message):
+    with zipfile.ZipFile(saved.shipped("trader")) as good, zipfile.ZipFile(tmp_path / "a.npz", "w", method) as bad:
+        for name in good.namelist():
+            bad.writestr(name, good.read(name).replace(old, new))
+    with pytest.raises(InputError, match=message):
+        Actor.load(tmp_path / "a.npz")
