@@ -39,7 +39,8 @@ class Gaussian(Explorer):
         means = self.actor.model(observations)
         # Siblings stray in opposite directions, so that their difference holds the slope and little else.
         pairs = dice.shared.standard_normal(((dice.branches + 1) // 2, *means.shape), np.float32)
-        choices: Array = means + self.spread * pairs[dice.branch // 2] * (-1) ** dice.branch
+        pair = dice.branch // 2 % len(pairs)  # The branch that the environment's rule plays comes after the last pair.
+        choices: Array = means + self.spread * pairs[pair] * (-1) ** dice.branch
         return choices
 
 

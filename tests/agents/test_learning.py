@@ -66,11 +66,12 @@ def test_siblings_try_different_actions_from_one_state_and_all_are_counted():
     assert (experience.rewards[0] == experience.rewards[0, :, :1]).all() and experience.rewards[0].std() > 0.5
 
 
-def test_the_effect_is_measured_against_the_rule_on_the_same_future():
-    worker = Worker(partial(Stocking, noise=100), PPO(effect=True, steps=2), 0)
+@pytest.mark.parametrize("branches", [1, 2])
+def test_the_effect_is_measured_against_the_rule_on_the_same_future(branches):
+    worker = Worker(partial(Stocking, noise=100), PPO(effect=True, steps=2, branches=branches), 0)
     experience, timeslots = worker.gather(Gaussian(buyer(1), np.zeros(1)), 0, True)
     wanted = experience.observations[0, :, 0, 0]
-    assert timeslots == 4
+    assert timeslots == 2 * (branches + 1)
     np.testing.assert_allclose(experience.rewards.sum(axis=0)[:, 0], (wanted / 2) ** 2, atol=1e-4)
 
 
