@@ -12,6 +12,7 @@ MAX_LINE_BYTES = 1 << 20
 MAX_TIMESLOT_LINES = 1_000_000
 MAX_TIMESLOT_BYTES = 256 << 20
 """A timeslot has some 5,000 lines of 100 bytes, and is held in memory."""
+CUT_SHORT = "The log is cut short: the game is imported up to its last whole timeslot, %d"
 
 _MAX_HEADER_LINES = 1000
 _VERSION = "Domain-schema-version:"

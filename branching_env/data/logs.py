@@ -28,7 +28,7 @@ from gridfork.spy_broker import bootdata, messages
 from gridfork.spy_broker import gridfork_pb2 as pb
 from gridfork.spy_broker.fulltranscript import FullTranscript
 from gridfork.spy_broker.messages import FIRST_TIMESLOT, Letter
-from gridfork.spy_broker.statelog import StateLog
+from gridfork.spy_broker.statelog import CUT_SHORT, StateLog
 
 OLDEST = (1, 4)
 MAX_SKIPPED = 1000
@@ -71,7 +71,7 @@ def import_data(path: str | Path, boot: str | Path | None = None, progress: Prog
     if transcript.unreadable:
         _log.warning("Lines from brokers that are malformed, and left out: %d", transcript.unreadable)
     if log.truncated:
-        _log.warning("The log is cut short: the game is imported up to its last whole timeslot, %d", last)
+        _log.warning(CUT_SHORT, last)
     return record.game
 
 

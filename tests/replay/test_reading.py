@@ -88,6 +88,13 @@ def test_a_cut_log_gives_its_whole_timeslots(read, short, form):
     assert list(cut.script.scenes) == list(whole.script.scenes)[:4]
 
 
+def test_a_skipped_timeslot_is_not_blamed_on_the_file(read, short):
+    assert read(short).shortfall is None
+    assert read(until(short, 362)).shortfall.startswith("The log is cut short")
+    skipping = read(until(short, 362) + short[len(until(short, 363)) :])
+    assert skipping.shortfall.startswith("The server skipped a timeslot after 362")
+
+
 def test_an_order_is_placed_by_what_the_auction_shows_and_not_by_its_line(read, short):
     """Each order's line is moved as far as its thread could have been ahead of the game's, or behind it."""
     lines = short.splitlines(keepends=True)

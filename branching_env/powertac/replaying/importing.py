@@ -72,10 +72,8 @@ def import_log(
                 stack.pop_all()
                 raise
         game = play()
-    if reading.script.truncated:
-        logging.getLogger("gridfork").warning(
-            "The log is cut short: the game is imported up to its last whole timeslot, %d", game.timeslot
-        )
+    if reading.shortfall:
+        logging.getLogger("gridfork").warning(reading.shortfall)
     return game
 
 

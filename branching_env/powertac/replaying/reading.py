@@ -19,7 +19,7 @@ from gridfork.spy_broker import gridfork_pb2 as pb
 from gridfork.spy_broker.bootdata import BootData
 from gridfork.spy_broker.fulltranscript import FullTranscript
 from gridfork.spy_broker.messages import DEFAULT_BROKER, FIRST_TIMESLOT, ID_RANGE, OPEN_TIMESLOTS, Letter, read
-from gridfork.spy_broker.statelog import StateLog, Timeslot
+from gridfork.spy_broker.statelog import CUT_SHORT, StateLog, Timeslot
 from gridfork.spy_broker.transcript import Transcript
 
 TOLERANCE = 1e-6
@@ -47,6 +47,8 @@ class Reading:
     studies: list[pb.Study] = field(default_factory=list)
     doubts: list[Doubt] = field(default_factory=list)
     has_bonus: bool = False
+    shortfall: str | None = None
+    """Why it ends before the game did, for the user."""
 
     @property
     def last_timeslot(self) -> int:
@@ -69,6 +71,11 @@ def read_log(path: Path, boot: BootData, progress: Progress) -> Reading:
         try:
             reader = reader or _Reader(log, timeslot, boot)
             if not reader.add(timeslot):
+                last = reader.reading.last_timeslot
+                reader.reading.shortfall = (
+                    f"The server skipped a timeslot after {last}, or failed early in it, which cannot be played again: "
+                    f"the game is imported up to {last}. --data-only reads the whole log"
+                )
                 break
         except InputError:
             raise
@@ -78,8 +85,11 @@ def read_log(path: Path, boot: BootData, progress: Progress) -> Reading:
     assert reader
     if len(reader.reading.balances) < 2:
         raise log.error("has fewer than two whole timeslots")
-    reader.reading.script.truncated = log.truncated
-    return reader.reading
+    reading = reader.reading
+    reading.script.truncated = log.truncated
+    if log.truncated and not reading.shortfall:
+        reading.shortfall = CUT_SHORT % reading.last_timeslot
+    return reading
 
 
 class _Reader:
