@@ -26,6 +26,7 @@ class _Header(Record):
     network: Network
     bounds: Bounds | None
     about: dict[str, JsonValue]
+    sized: bool = False
 
     @model_validator(mode="after")
     def _check_bounds(self) -> Self:
@@ -43,26 +44,31 @@ class Actor:
     """The least and most of each part of a continuous action, which outputs of -1 and 1 mean. None if discrete."""
     about: Mapping[str, JsonValue] = field(default_factory=dict)
     """What its market needs to know to play it, such as how observations were made."""
+    sized: bool = False
+    """Its action is one number from -1 to 1. Two outputs choose the sign, and the state's value sets the size."""
 
     @classmethod
     def load(cls, path: str | Path) -> Self:
         """From a policy's file, or a training run's folder."""
         header, arrays = saved.read(file_of(Path(path)), "policy", _Header)
-        return cls(Model.of(header.network, arrays), header.bounds, header.about)
+        return cls(Model.of(header.network, arrays), header.bounds, header.about, header.sized)
 
     def save(self, path: str | Path) -> None:
-        header = _Header(network=self.model.network, bounds=self.bounds, about=dict(self.about))
+        header = _Header(network=self.model.network, bounds=self.bounds, about=dict(self.about), sized=self.sized)
         saved.write(Path(path), "policy", header, self.model.arrays())
 
     def __call__(self, observations: Array) -> NDArray[Any]:
-        return self.actions(self.choices(observations))
+        return self.actions(self.choices(observations), observations)
 
     def choices(self, observations: Array) -> NDArray[Any]:
         """Actions in the network's own terms."""
         outputs = self.model(observations)
         return outputs.argmax(axis=1) if self.bounds is None else outputs
 
-    def actions(self, choices: NDArray[Any]) -> NDArray[Any]:
+    def actions(self, choices: NDArray[Any], observations: Array) -> NDArray[Any]:
+        if self.sized:
+            sizes: Array = 0.5 + 0.5 * np.tanh(0.5 * self.model(observations).mean(axis=1, keepdims=True))
+            return np.where(choices[:, None], sizes, -sizes)
         if self.bounds is None:
             return choices
         low, high = np.array(self.bounds, np.float32).T
@@ -76,8 +82,12 @@ def file_of(path: Path) -> Path:
     return path / FILE if os.path.isdir(path) else path  # noqa: PTH112  (pathlib's raises for a name that is too long)
 
 
-def outputs_for(space: spaces.Space[Any]) -> tuple[int, Bounds | None]:
+def outputs_for(space: spaces.Space[Any], sized: bool = False) -> tuple[int, Bounds | None]:
     """How many outputs a network needs for these actions, and their bounds."""
+    if sized:
+        if space != spaces.Box(-1, 1, (1,)):
+            raise InputError(f"sized: needs an action that is one number from -1 to 1, not {space}")
+        return 2, None
     if isinstance(space, spaces.Discrete) and space.start == 0:
         return int(space.n), None
     if isinstance(space, spaces.Box) and len(space.shape) == 1 and space.is_bounded():

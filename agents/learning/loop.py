@@ -132,7 +132,8 @@ def _first_actor(
     settings: Settings, workers: crew.Crew, start: Model | None, teacher: Actor | None, window: tuple[int, int] | None
 ) -> Actor:
     observation_space, action_space = workers("spaces")[0]
-    (inputs,), (outputs, bounds) = observation_space.shape, outputs_for(action_space)
+    sized = isinstance(settings, DQN) and settings.sized
+    (inputs,), (outputs, bounds) = observation_space.shape, outputs_for(action_space, sized)
     network = network_for(settings.network, inputs, outputs, window)
     model = start or Model.new(network, np.random.default_rng(settings.seed), output_gain=0.01)
     for name, each in {"start" if start else "network": model, "teacher": teacher.model if teacher else model}.items():
@@ -145,7 +146,7 @@ def _first_actor(
         raise InputError("teacher: was trained with other actions")
     if isinstance(settings, DQN) and bounds is not None:
         raise InputError("method: DQN needs discrete actions")
-    return Actor(model, bounds)
+    return Actor(model, bounds, sized=sized)
 
 
 def _learner(settings: PolicyGradient | DQN, start: Actor, teacher: Actor | None) -> "Learner[Any]":

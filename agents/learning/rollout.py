@@ -96,7 +96,7 @@ class Worker:
             observations = env.observations
             while len(rows) < steps and not env.over:
                 choices = explorer.choose(observations, dice, together)
-                step = env.step(explorer.actor.actions(choices) if branch < branches else None)
+                step = env.step(explorer.actor.actions(choices, observations) if branch < branches else None)
                 rows.append((observations, choices, step.rewards, step.observations, step.terminated))
                 observations, together = step.observations, step.terminated
             return [np.stack(each) for each in zip(*rows, strict=True)]

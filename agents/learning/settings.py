@@ -92,6 +92,10 @@ class DQN(Settings):
     least_epsilon: Share = 0.05
     exploration: Annotated[Number, Field(gt=0, le=1)] = 0.5
     """The share of the run over which epsilon falls to its least."""
+    decay: Annotated[Number, Field(gt=0, le=1)] | None = None
+    """In place of that even fall, epsilon is multiplied by this after each update."""
+    sized: bool = False
+    """For an action from -1 to 1: only its sign is chosen, and the logistic of the state's value is its size."""
 
 
 def network_for(choice: Preset | Network, inputs: int, outputs: int, window: tuple[int, int] | None = None) -> Network:

@@ -40,6 +40,8 @@ class Values(Learner[DQN]):
 
     def _epsilon(self, done: float) -> float:
         settings = self._settings
+        if settings.decay:
+            return max(settings.least_epsilon, settings.epsilon * settings.decay**self._updates)
         return float(np.interp(done, [0, settings.exploration], [settings.epsilon, settings.least_epsilon]))
 
     def _learn(self, experience: Experience, rng: np.random.Generator, done: float) -> dict[str, float]:
