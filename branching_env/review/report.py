@@ -2,13 +2,9 @@
 
 import json
 from dataclasses import replace
-from importlib import resources
 from typing import Any
 
-import jinja2
-from plotly.offline import get_plotlyjs
-
-from gridfork.branching_env.core import figure
+from gridfork.branching_env.core import figure, page
 from gridfork.branching_env.core.review import Finding
 from gridfork.branching_env.powertac.interventions import Move
 from gridfork.branching_env.review import words
@@ -18,17 +14,16 @@ _FAN_HEIGHT = 400
 
 
 def render(review: Review) -> str:
-    environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined, trim_blocks=True)
-    template = environment.from_string(resources.files(__package__).joinpath("report.html").read_text("utf-8"))
     figures = {f"fan{rank}": _fan(each) for rank, each in enumerate(review.findings, 1)}
-    return template.render(
+    return page.render(
+        str(__package__),
+        "report.html",
+        {"overview": _overview(review), **figures},
         review=review,
         words=words,
         screened=sorted(review.screened, key=lambda each: each.decision.timeslot),
         ranks={each.decision: rank for rank, each in enumerate(review.findings, 1)},
         requests=[_request(each) for each in review.findings],
-        figures={"overview": _overview(review), **figures},
-        plotly=get_plotlyjs(),
     )
 
 
