@@ -8,7 +8,7 @@ from types import FrameType
 import typer
 
 from gridfork import terminal
-from gridfork.commands import compare, compete, export, games, importing, machine, play, review, serve, train
+from gridfork.commands import compare, compete, export, games, importing, machine, play, review, serve, stocks, train
 from gridfork.errors import BrokerError, GridforkError, InputError
 
 _FRAMES = 3
@@ -33,6 +33,8 @@ app.command()(compete.compete)
 app.add_typer(games.games, name="games")
 app.command()(export.export)
 app.add_typer(train.train, name="train")
+app.command()(stocks.backtest)
+app.command()(stocks.signals)
 app.command()(serve.serve)
 app.command()(machine.bench)
 

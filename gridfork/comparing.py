@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 from gridfork.agents.thesis import Thesis
 from gridfork.branching_env.core import comparison
@@ -17,6 +17,7 @@ from gridfork.branching_env.powertac.scenario import MANUAL, Broker, Scenario
 from gridfork.branching_env.powertac.stage import fork_policy
 from gridfork.errors import InputError
 
+T = TypeVar("T")
 Contestant = str | Path | Policy | Mapping[str, Any]
 """A policy or its name or path, "reference", a jar's path, or what a scenario says of a broker."""
 
@@ -49,7 +50,7 @@ def compare(
     broker = next(iter(setting.brokers)) if broker is None else broker
     check_broker("broker", broker, list(setting.brokers))
     entries: dict[str, Policy | Broker] = {}
-    for name, contestant in _named(contestants).items():
+    for name, contestant in by_name(contestants).items():
         field = f"contestants[{quoted(name)}]"
         if isinstance(contestant, Policy):
             entries[name] = fork_policy(field, contestant)
@@ -63,14 +64,14 @@ def compare(
     return comparison.compare(place, seeds, progress=progress, workers=workers)
 
 
-def _named(contestants: Sequence[Contestant] | Mapping[str, Contestant]) -> dict[str, Contestant]:
+def by_name(contestants: Sequence[T] | Mapping[str, T]) -> dict[str, T]:
     if isinstance(contestants, Mapping):
         return {str(name): each for name, each in contestants.items()}
     if isinstance(contestants, str) or not isinstance(contestants, Sequence):
         raise InputError("contestants: should be a list, or a dict by name")
-    named: dict[str, Contestant] = {}
+    named: dict[str, T] = {}
     for each in contestants:
-        name = os.fspath(each) if isinstance(each, str | Path) else type(each).__name__
+        name = str(each) if isinstance(each, str | Path) else type(each).__name__
         if name in named:
             raise InputError(f"contestants: {quoted(name)} is there twice; in Python, a dict can name them apart")
         named[name] = each

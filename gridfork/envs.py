@@ -11,6 +11,7 @@ ENVS = {
     "wholesale": "gridfork.powertac_envs:wholesale",
     "tariff": "gridfork.powertac_envs:tariff",
     "offline": "gridfork.offline:offline",
+    "stocks": "gridfork.branching_env.gym.stocks:stocks",
 }
 """Each is a function of keywords that gives a BatchEnv. It is imported when it is asked for."""
 

@@ -28,7 +28,8 @@ def print_result(result: Result) -> None:
 
 def question(result: Result) -> str:
     futures = "the actual future" if result.futures == "actual" else _count(result.trials, "possible future")
-    return f"What each action gains for {quoted(result.broker)} over {_count(result.horizon, 'hour')}, in {futures}"
+    horizon = _count(result.horizon, "trading day" if result.engine == "stocks" else "hour")
+    return f"What each action gains for {quoted(result.broker)} over {horizon}, in {futures}"
 
 
 def columns(result: Result) -> dict[str, list[str]]:

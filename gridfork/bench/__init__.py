@@ -12,7 +12,20 @@ from gridfork.branching_env.core.validation import quoted, suggestion
 from gridfork.errors import InputError
 from gridfork.snapshot.runs import Run
 
-NAMES = ["speed", "width", "fidelity", "forecast", "envs", "rest", "data", "review", "protocol", "replay", "learning"]
+NAMES = [
+    "speed",
+    "width",
+    "fidelity",
+    "forecast",
+    "envs",
+    "rest",
+    "data",
+    "review",
+    "protocol",
+    "replay",
+    "learning",
+    "stocks",
+]
 
 
 def run(name: str, progress: Progress) -> Report:

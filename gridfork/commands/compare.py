@@ -6,7 +6,9 @@ from typing import Annotated
 import typer
 
 from gridfork import terminal
-from gridfork.commands.options import Engine, EngineOption, JsonOption
+from gridfork.commands.options import Engine, EngineOption, JsonOption, PricesOption
+from gridfork.commands.stocks import CashOption, CostOption
+from gridfork.errors import InputError
 
 
 def compare(
@@ -33,25 +35,53 @@ def compare(
     ] = False,
     workers: Annotated[int | None, typer.Option(metavar="N", help="Games at once. By default one a core.")] = None,
     engine: EngineOption = Engine.auto,
+    prices: PricesOption = None,
+    since: Annotated[
+        str | None, typer.Option(metavar="DATE", help="With --prices. By default, the day after training's last.")
+    ] = None,
+    until: Annotated[str | None, typer.Option(metavar="DATE", help="With --prices. By default their last.")] = None,
+    cash: CashOption = None,
+    cost: CostOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Play policies on the same unseen seeds, and say which is better."""
-    from gridfork import comparing, tables
+    """Play policies on the same unseen seeds, and say which is better.
+
+    With --prices, they are stock traders, buy-and-hold or cash, and each game is a stretch of days of its own.
+    """
+    stock_options = {"since": since, "until": until, "cash": cash, "cost": cost}
+    game_options = {"scenario": scenario, "broker": broker, "first-seed": first_seed, "timeslots": timeslots}
+    game_options |= {"thesis-tariff": thesis_tariff or None, "workers": workers}
+    game_options |= {"engine": None if engine == Engine.auto else engine}
+    for name in (name for name, each in (game_options if prices else stock_options).items() if each is not None):
+        raise InputError(f"--{name}: {'does not go with' if prices else 'needs'} --prices")
+    from gridfork import comparing, stocks, tables
     from gridfork.branching_env.core.comparison import FIRST_UNSEEN_SEED
 
     with terminal.working() as stage:
-        result = comparing.compare(
-            contestants,
-            scenario,
-            broker=broker,
-            games=games,
-            first_seed=FIRST_UNSEEN_SEED if first_seed is None else first_seed,
-            timeslots=timeslots,
-            thesis_tariff=thesis_tariff,
-            engine=engine.value,
-            workers=workers,
-            progress=stage("Playing"),
-        )
+        if prices:
+            result = stocks.compare(
+                contestants,
+                prices,
+                games=games,
+                since=since,
+                until=until,
+                cash=cash,
+                cost=cost,
+                progress=stage("Playing"),
+            )
+        else:
+            result = comparing.compare(
+                contestants,
+                scenario,
+                broker=broker,
+                games=games,
+                first_seed=FIRST_UNSEEN_SEED if first_seed is None else first_seed,
+                timeslots=timeslots,
+                thesis_tariff=thesis_tariff,
+                engine=engine.value,
+                workers=workers,
+                progress=stage("Playing"),
+            )
     if as_json:
         terminal.print_json(result.to_dict())
     else:

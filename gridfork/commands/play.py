@@ -7,7 +7,15 @@ from typing import Annotated
 import typer
 
 from gridfork import terminal
-from gridfork.commands.options import DEFAULT_PORT, Engine, EngineOption, GameArgument, JsonOption, RayOption
+from gridfork.commands.options import (
+    DEFAULT_PORT,
+    Engine,
+    EngineOption,
+    GameArgument,
+    JsonOption,
+    PricesOption,
+    RayOption,
+)
 from gridfork.errors import CapacityError, InputError
 
 
@@ -65,20 +73,31 @@ def evaluate(
     request: Annotated[str, typer.Argument(metavar="REQUEST", help="A request's JSON file, or - for stdin.")],
     engine: EngineOption = Engine.auto,
     ray: RayOption = None,
+    prices: PricesOption = None,
     as_json: JsonOption = False,
 ) -> None:
-    """Say what each action of a request is worth."""
+    """Say what each action of a request is worth.
+
+    With --prices, it is asked of the stock market, and GAME is who trades there: cash, buy-and-hold or a model.
+    """
+    if prices and (ray or engine != Engine.auto):
+        raise InputError("--prices: the stock market branches in this process, so leave out --engine and --ray")
     try:
         data = sys.stdin.buffer.read() if request == "-" else Path(request).read_bytes()
     except OSError as error:
         raise InputError(f"request: cannot read {request}: {error.strerror}") from None
     from gridfork import operations, tables
 
-    parsed = operations.read_request(data)
     with terminal.working() as stage:
-        result = operations.evaluate(
-            game, parsed, engine.value, replaying=stage("Replaying"), branching=stage("Playing branches"), ray=ray
-        )
+        branching = stage("Playing branches")
+        if prices:
+            from gridfork import stocks
+            from gridfork.branching_env.core.validation import read_json
+
+            result = stocks.evaluate(game, read_json(data, "request"), prices, branching)
+        else:
+            parsed, replaying = operations.read_request(data), stage("Replaying")
+            result = operations.evaluate(game, parsed, engine.value, replaying=replaying, branching=branching, ray=ray)
     if as_json:
         terminal.print_json(result.to_dict())
     else:

@@ -14,7 +14,7 @@ from fastapi import FastAPI
 from gridfork.branching_env.core import connection
 from gridfork.commands.options import DEFAULT_QUEUE, DEFAULT_WARM
 from gridfork.errors import InputError
-from gridfork.service import failures, openapi, page, routes
+from gridfork.service import failures, openapi, page, routes, signals
 from gridfork.service.access import Access, Guard
 from gridfork.service.exchange import Service
 from gridfork.service.registry import Registry
@@ -78,7 +78,7 @@ def create_app(
     app.state.service = service
     app.add_middleware(Guard, access=access)
     failures.handle(app)
-    for router in (routes.games, routes.jobs):
+    for router in (routes.games, routes.jobs, signals.router):
         app.include_router(router, prefix="/v1", responses=openapi.ERRORS)
     page.serve_on(app)
 

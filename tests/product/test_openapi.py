@@ -43,7 +43,7 @@ def test_schemathesis_finds_no_server_error_and_no_undescribed_answer(source, ow
                 real["job"] = served.send(f"/games/{real['game']}/evaluations", TINY).links["alternate"]["url"][-16:]
             for mode in schemathesis.GenerationMode:
                 fuzz(served, operation, mode, real, statuses)
-    assert len({label for label, _ in statuses}) == 14
+    assert len({label for label, _ in statuses}) == 15
     assert {status for _, status in statuses} >= {200, 201, 404, 409, 422}
 
 

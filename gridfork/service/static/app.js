@@ -3,7 +3,10 @@
 import { el, problem } from "./dom.js";
 
 // A view's module exports `show(root, parts, signal)`. The signal is aborted when the user leaves it.
-const VIEWS = [{ path: "games", title: "Games", load: () => import("./games/view.js") }];
+const VIEWS = [
+  { path: "games", title: "Games", load: () => import("./games/view.js") },
+  { path: "signals", title: "Signals", load: () => import("./signals/view.js") },
+];
 
 let leaving = new AbortController();
 
