@@ -29,7 +29,7 @@ MAX_GAMES = 1000
 
 _DUEL = {"seed": 0, "brokers": {"me": {"policy": "thesis"}, "rival": {"builtin": "reference"}}}
 _WINDOWS = {"history": relative.WINDOW, "raw": (9, 24), "normalised": (9, 24)}
-TRADING = {"branches": 2, "steps": 24, "rate": 0.003, "anneal": True}
+TRADING = {"branches": 2, "steps": 24, "rate": 0.003, "anneal": True, "trace": 0.8}
 _TARIFFS = {"branches": 2, "steps": 4, "episode": 12, "discount": 0.9, "batch": 16, "rate": 0.003}
 """A step is a day."""
 

@@ -37,11 +37,12 @@ class Gaussian(Explorer):
 
     def choose(self, observations: Array, dice: Dice, together: Mask) -> NDArray[Any]:
         means = self.actor.model(observations)
-        # Siblings stray in opposite directions, so that their difference holds the slope and little else.
+        # Mirrored noise cancels all but the slope. Between states that differ, it would mix up their slopes.
         pairs = dice.shared.standard_normal(((dice.branches + 1) // 2, *means.shape), np.float32)
         pair = dice.branch // 2 % len(pairs)  # The branch that the environment's rule plays comes after the last pair.
-        choices: Array = means + self.spread * pairs[pair] * (-1) ** dice.branch
-        return choices
+        mirrored = pairs[pair] * (-1) ** dice.branch
+        noise = np.where(together[:, None], mirrored, dice.own.standard_normal(means.shape, np.float32))
+        return means + self.spread * noise
 
 
 @dataclass(frozen=True)

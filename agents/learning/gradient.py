@@ -25,7 +25,6 @@ class Gradient(Learner[PolicyGradient]):
         scaling = {name: values for name, values in start.model.weights.items() if name.startswith("input.")}
         self._critic = Trainable(Model(plain, {**critic.weights, **scaling}))
         self._log_spread = tf.Variable(np.full(network.outputs, np.log(settings.spread), np.float32))
-        self._narrowing = tf.Variable(0.0)
         self._variables |= {f"critic.{name}": each for name, each in self._critic.weights.items()}
         self._variables["spread"] = self._log_spread
         self._descents = {
@@ -35,8 +34,7 @@ class Gradient(Learner[PolicyGradient]):
 
     def explorer(self, done: float) -> Explorer:
         actor = self.actor()
-        self._narrowing.assign(done * np.log(self._settings.narrow))
-        return Softmax(actor) if actor.bounds is None else Gaussian(actor, np.exp(self._log_spread + self._narrowing))
+        return Softmax(actor) if actor.bounds is None else Gaussian(actor, np.exp(self._log_spread.numpy()))
 
     def _learn(self, experience: Experience, rng: np.random.Generator, done: float) -> dict[str, float]:
         settings, critic, shape = self._settings, self._critic.model(), experience.rewards.shape
@@ -73,9 +71,8 @@ class Gradient(Learner[PolicyGradient]):
         if self._start.bounds is None:
             logs = tf.nn.log_softmax(outputs)
             return tf.gather(logs, choices, batch_dims=1), -tf.reduce_mean(tf.reduce_sum(tf.exp(logs) * logs, axis=1))
-        log_spread = self._log_spread + self._narrowing
-        entropy = tf.reduce_sum(log_spread)
-        return -0.5 * tf.reduce_sum(tf.square((outputs - choices) / tf.exp(log_spread)), 1) - entropy, entropy
+        entropy = tf.reduce_sum(self._log_spread)
+        return -0.5 * tf.reduce_sum(tf.square((outputs - choices) / tf.exp(self._log_spread)), 1) - entropy, entropy
 
     def _loss(self, observations: Any, choices: Any, before: Any, gains: Any, advice: Any, pull: Any) -> Any:
         settings, outputs = self._settings, self._net(observations, training=True)

@@ -62,8 +62,6 @@ class PolicyGradient(Settings):
     """The lambda of generalised advantage estimation."""
     spread: Annotated[Number, Field(gt=0, le=10)] = 0.3
     """The first deviation of continuous actions, whose bounds are -1 and 1."""
-    narrow: Annotated[Number, Field(gt=0, le=1)] = 1.0
-    """By the run's end, the learned deviation is multiplied by this. A seat has no noise to rely on."""
     entropy: Weight = 0.0
     epochs: Annotated[Integer, Field(ge=1, le=1000)] = 10
     """Passes over a round's experience: of the critic, and in PPO of the policy too."""
