@@ -111,7 +111,8 @@ def train(
     if isinstance(settings, DQN) and outputs_for(space)[1] is not None:
         raise InputError(f"method: DQN needs discrete actions, and {quoted(framing.actions)} are continuous")
     about: dict[str, JsonValue] = course.model_dump(mode="json", exclude={"scenario"}) | framing.model_dump()
-    about["scenario"] = course.scenario and course.scenario.model_dump(mode="json", exclude={"folder"})
+    if course.scenario:
+        about["scenario"] = course.scenario.model_dump(mode="json", exclude={"folder"})
     return loop.train(
         functools.partial(course.environment, framing, settings.seed, engine),
         settings,
@@ -139,7 +140,7 @@ def settings_of(
     for name in sorted(given.keys() - known):
         raise InputError(f"{name}: unknown key for {method}; {suggestion(name, known)}")
     usual = {name: value for name, value in defaults.items() if name in methods[method].model_fields}
-    return parse(methods[method], usual | dict(given), "settings")
+    return methods[method](**usual | dict(given))
 
 
 class _Copying(Record):

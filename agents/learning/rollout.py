@@ -91,7 +91,7 @@ class Worker:
         branches = self._settings.branches
 
         def play(branch: int) -> list[NDArray[Any]]:
-            env, together, rows = self._branches[branch], self._together, []
+            env, together, rows = self._branches[branch], self._together, list[tuple[NDArray[Any], ...]]()
             dice = Dice(np.random.default_rng([seed, 1 + branch]), np.random.default_rng(seed), branch, branches)
             observations = env.observations
             while len(rows) < steps and not env.over:

@@ -83,7 +83,8 @@ def encode(blotter: Blotter, orders: Orders) -> Floats:
 
 
 def from_grid(cells: NDArray[np.int64]) -> Floats:
-    return LEVELS[np.stack(np.divmod(cells, len(LEVELS)), axis=1)]
+    actions: Floats = LEVELS[np.stack(np.divmod(cells, len(LEVELS)), axis=1)]
+    return actions
 
 
 def to_grid(actions: Floats) -> NDArray[np.int64]:
