@@ -16,9 +16,13 @@ from gridfork.errors import InputError
 
 
 def read_request(data: bytes) -> Request:
+    return parse(Request, request_fields(data), "request")
+
+
+def request_fields(data: bytes) -> Any:
     if len(data) > MAX_BYTES:
         raise InputError(f"request: should be at most {MAX_BYTES:,} bytes")
-    return parse(Request, read_json(data, "request"), "request")
+    return read_json(data, "request")
 
 
 def evaluate(

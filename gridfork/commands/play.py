@@ -1,6 +1,7 @@
 """Commands that play games and branches."""
 
 import sys
+from contextlib import nullcontext
 from pathlib import Path
 from typing import Annotated
 
@@ -82,8 +83,11 @@ def evaluate(
     """
     if prices and (ray or engine != Engine.auto):
         raise InputError("--prices: the stock market branches in this process, so leave out --engine and --ray")
+    from gridfork.branching_env.core.request import MAX_BYTES
+
     try:
-        data = sys.stdin.buffer.read() if request == "-" else Path(request).read_bytes()
+        with nullcontext(sys.stdin.buffer) if request == "-" else Path(request).open("rb") as file:
+            data = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"request: cannot read {request}: {error.strerror}") from None
     from gridfork import operations, tables
@@ -92,9 +96,8 @@ def evaluate(
         branching = stage("Playing branches")
         if prices:
             from gridfork import stocks
-            from gridfork.branching_env.core.validation import read_json
 
-            result = stocks.evaluate(game, read_json(data, "request"), prices, branching)
+            result = stocks.evaluate(game, operations.request_fields(data), prices, branching)
         else:
             parsed, replaying = operations.read_request(data), stage("Replaying")
             result = operations.evaluate(game, parsed, engine.value, replaying=replaying, branching=branching, ray=ray)
