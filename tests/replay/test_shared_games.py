@@ -5,6 +5,8 @@ import lzma
 
 import homes
 import pytest
+from browsers import browser  # noqa: F401
+from services import serving
 from stock_games import SHARED, needs_shared
 
 import gridfork
@@ -19,15 +21,37 @@ def balances(name):
     return pytest.approx(json.loads((SHARED / "balances.json").read_text())[name], abs=1e-6, rel=0)
 
 
-def test_a_week_imports_and_answers_a_what_if(criu):
-    game = homes.answer("import", SHARED / "week.state.xz", "--boot", BOOT)
-    assert (game["timeslot"], game["truncated"], game["cash"]) == (539, False, balances("week"))
+@pytest.fixture(scope="module")
+def week(criu):
+    return homes.answer("import", SHARED / "week.state.xz", "--boot", BOOT)
+
+
+def test_a_week_imports_and_answers_a_what_if(week):
+    assert (week["timeslot"], week["truncated"], week["cash"]) == (539, False, balances("week"))
     actions = {"buy": [{"type": "buy", "delivery": 505, "mwh": 20}], "nothing": []}
     request = {"timeslot": 500, "broker": "Alpha", "horizon": 6, "trials": 2, "actions": actions}
-    result = homes.answer("evaluate", game["game"], "-", stdin=json.dumps(request))
+    result = homes.answer("evaluate", week["game"], "-", stdin=json.dumps(request))
     assert result["actions"]["buy"]["breakdown"]["wholesale"] < -20
     assert result["actions"]["nothing"]["digests"] == result["baseline"]["digests"]
     assert '("Alpha", "Beta")' in result["notes"][0]
+
+
+def test_the_page_and_rest_answer_a_what_if_on_it_as_python_does(week, browser):  # noqa: F811
+    with serving() as service, browser.new_page() as page:
+        page.set_default_timeout(240_000)
+        page.goto(f"{service.url}/#/games/{week['game']}")
+        page.locator(".chart.share .trace").first.wait_for(state="attached")
+        page.get_by_label("As broker").select_option("Alpha")
+        for label, value in (("Hours to play", "3"), ("Trials", "1")):
+            page.get_by_label(label).fill(value)
+        page.get_by_label("Timeslot", exact=True).fill("500")
+        page.keyboard.press("Tab")
+        page.get_by_role("button", name="Branch at timeslot 500").click()
+        job = service.ask("/jobs/" + page.get_by_label("Link to this result").input_value().rpartition("/")[2])
+        assert '("Alpha", "Beta")' in page.locator("main").inner_text()
+    with gridfork.Game.open(week["game"]) as game, game.at(500) as snapshot:
+        result = snapshot.evaluate(gridfork.Request(**job["request"]))
+    assert result.to_dict()["actions"] == job["result"]["actions"]
 
 
 @pytest.mark.parametrize("name", ["late", "bonus"])
