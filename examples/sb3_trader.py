@@ -1,6 +1,6 @@
 """Stable-Baselines3's PPO on the task of `gridfork train policy`, saved so that `gridfork compare` can judge it.
 
-python examples/sb3_trader.py FOLDER --seed 1 --timeslots 3000
+python examples/sb3_trader.py FOLDER --seed 1 --timeslots 2400
 """
 
 import argparse
@@ -20,7 +20,7 @@ from gridfork.agents.networks import Model
 from gridfork.training import Course
 
 EPISODE = 192
-DEFAULTS = {"seed": 0, "timeslots": 3000, "games": 2, "steps": 24, "rate": 0.003, "trace": 0.8, "spread": 0.3}
+DEFAULTS = {"seed": 0, "timeslots": 2400, "games": 2, "steps": 24, "rate": 0.003, "trace": 0.9, "spread": 0.3}
 
 
 def as_actor(ppo: PPO, framing: Framing) -> Actor:
