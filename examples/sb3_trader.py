@@ -12,11 +12,11 @@ import torch
 from stable_baselines3 import PPO
 from stable_baselines3.common.vec_env import VecNormalize
 
-from gridfork import Scenario
 from gridfork.agents.learned import Framing
 from gridfork.agents.learning.actor import FILE, Actor, outputs_for
 from gridfork.agents.learning.settings import network_for
 from gridfork.agents.networks import Model
+from gridfork.branching_env.powertac.duel import duel, lasting
 from gridfork.training import Course
 
 EPISODE = 192
@@ -42,8 +42,7 @@ def main() -> None:
     given.folder.mkdir(parents=True, exist_ok=True)
     torch.set_num_threads(1)
 
-    brokers = {"me": {"policy": "thesis"}, "rival": {"builtin": "reference"}}
-    course = Course(games=given.games, scenario=Scenario(seed=0, timeslots=EPISODE + 1, brokers=brokers))
+    course = Course(games=given.games, scenario=lasting(duel("thesis"), EPISODE + 1))
     env = VecNormalize(course.environment(Framing(), given.seed, api="sb3"), norm_obs=False, gamma=1.0)
     try:
         ppo = PPO(

@@ -17,7 +17,8 @@ from gridfork.agents.learning.settings import DQN, PPO, PolicyGradient, Preset, 
 from gridfork.agents.networks import Model
 from gridfork.branching_env.core.comparison import FIRST_UNSEEN_SEED
 from gridfork.branching_env.core.evaluate import Progress
-from gridfork.branching_env.core.validation import Integer, Record, parse, quoted, suggestion
+from gridfork.branching_env.core.validation import Integer, Record, quoted, suggestion
+from gridfork.branching_env.powertac.duel import duel
 from gridfork.branching_env.powertac.scenario import Scenario
 from gridfork.branching_env.wholesale import relative
 from gridfork.branching_env.wholesale.task import Task
@@ -27,7 +28,6 @@ from gridfork.spy_broker.messages import FIRST_TIMESLOT
 
 MAX_GAMES = 1000
 
-_DUEL = {"seed": 0, "brokers": {"me": {"policy": "thesis"}, "rival": {"builtin": "reference"}}}
 _WINDOWS = {"history": relative.WINDOW, "raw": (9, 24), "normalised": (9, 24)}
 TRADING = {"branches": 2, "steps": 24, "rate": 0.003, "anneal": True, "trace": 0.8}
 _TARIFFS = {"branches": 2, "steps": 4, "episode": 12, "discount": 0.9, "batch": 16, "rate": 0.003}
@@ -73,7 +73,7 @@ class Course(Record):
             options |= {"observation": framing.observation, "reward": self.reward or "saving"}
         if self.task == "offline":
             return make_env("offline", games=self.recorded, **options)
-        scenario = self.scenario or parse(Scenario, _DUEL, "scenario")
+        scenario = self.scenario or duel("thesis")
         seeds = ((seed * MAX_GAMES + number) % FIRST_UNSEEN_SEED for number in range(self.games))
         games = [scenario.model_copy(update={"seed": each}) for each in seeds]
         return make_env(self.task, scenario=games, start=FIRST_TIMESLOT, engine=engine, **options)

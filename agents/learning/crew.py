@@ -51,7 +51,7 @@ def on_ray(address: str, make_env: MakeEnv, settings: Settings) -> Iterator[Crew
     import ray
     from ray.exceptions import RayActorError, RayError
 
-    cores = int(ray.cluster_resources().get("CPU", 0))  # type: ignore[no-untyped-call]
+    cores = int(ray.cluster_resources().get("CPU", 0))
     if settings.workers > cores:
         raise InputError(f"workers: should be at most the {cores} CPUs of the Ray cluster")
     kind = ray.remote(_Remote).options(num_cpus=1, scheduling_strategy="SPREAD")
@@ -62,8 +62,8 @@ def on_ray(address: str, make_env: MakeEnv, settings: Settings) -> Iterator[Crew
             answers: list[Any] = ray.get([each.call.remote(method, *arguments) for each in workers])
         except RayActorError as error:
             raise EngineError(f"a Ray worker was lost; resume the run from its checkpoint: {error}") from error
-        for error in (each for each in answers if isinstance(each, GridforkError)):
-            raise error
+        for failure in (each for each in answers if isinstance(each, GridforkError)):
+            raise failure
         return answers
 
     try:
