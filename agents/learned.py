@@ -7,7 +7,7 @@ from gridfork.agents import saved
 from gridfork.agents.learning.actor import Actor, outputs_for
 from gridfork.agents.thesis import Thesis
 from gridfork.branching_env.core.validation import Record, parse
-from gridfork.branching_env.gym.tariff import TariffTask
+from gridfork.branching_env.gym.pricing import TariffTask
 from gridfork.branching_env.wholesale.follower import Forecaster
 from gridfork.branching_env.wholesale.task import Task
 from gridfork.errors import InputError

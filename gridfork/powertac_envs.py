@@ -8,12 +8,14 @@ from typing import Any, NamedTuple
 from gridfork import Game
 from gridfork.agents.thesis import Thesis
 from gridfork.branching_env.core.evaluate import check_broker
+from gridfork.branching_env.core.validation import whole
 from gridfork.branching_env.gym.live import BASELINE_SEATS, LiveWholesaleEnv, Opener
-from gridfork.branching_env.gym.tariff import TariffEnv, TariffTask
+from gridfork.branching_env.gym.pricing import TariffTask
+from gridfork.branching_env.gym.tariff import TariffEnv
 from gridfork.branching_env.powertac.duel import duel
 from gridfork.branching_env.powertac.observation import Policy
 from gridfork.branching_env.powertac.scenario import MANUAL, Scenario
-from gridfork.branching_env.powertac.snapshot import Snapshot, whole
+from gridfork.branching_env.powertac.snapshot import Snapshot
 from gridfork.branching_env.wholesale.actions import Actions
 from gridfork.branching_env.wholesale.follower import Forecaster
 from gridfork.branching_env.wholesale.inputs import Inputs

@@ -14,7 +14,7 @@ def key(*parts: str | int) -> int:
 
 def uniforms(count: int, *parts: str | int) -> NDArray[np.float64]:
     """Values between 0 and 1."""
-    return (np.frombuffer(_bytes(parts, 4 * count), dtype="<u4") + 0.5) / 2**32
+    return (np.frombuffer(_bytes(parts, 4 * count), dtype="<u4").astype(np.float64) + 0.5) / 2**32
 
 
 def normals(count: int, *parts: str | int) -> NDArray[np.float64]:

@@ -2,6 +2,7 @@
 
 import difflib
 import json
+import operator
 import reprlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -100,6 +101,13 @@ def stop(text: str, line: int, column: int) -> str:
     """Shows where a parser stopped. The cause may be invisible in an editor, such as a no-break space."""
     rest = text.split("\n")[line - 1][column - 1 :][:30]
     return f", at {rest!a}" if rest else "" if text.strip() else "; it is empty"
+
+
+def whole(field: str, value: int) -> int:
+    try:
+        return operator.index(value)
+    except TypeError:
+        raise InputError(f"{field}: should be a whole number, not {value!r}") from None
 
 
 def quoted(name: object) -> str:

@@ -8,13 +8,12 @@ from typing import TYPE_CHECKING, Self
 import pyarrow as pa
 
 from gridfork.branching_env.core.evaluate import Progress, check_broker
-from gridfork.branching_env.core.validation import quoted, suggestion
+from gridfork.branching_env.core.validation import quoted, suggestion, whole
 from gridfork.branching_env.data import export, raw
 from gridfork.branching_env.data.reading import Reader
 from gridfork.branching_env.data.source import Source
 from gridfork.branching_env.data.tables import TABLES, Table
 from gridfork.branching_env.powertac.observation import Observation
-from gridfork.branching_env.powertac.snapshot import whole
 from gridfork.branching_env.powertac.traffic import check_type
 from gridfork.errors import InputError
 from gridfork.spy_broker import messages

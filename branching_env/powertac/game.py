@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Self
 
 from gridfork.branching_env.core.evaluate import Progress, check_broker, check_request
 from gridfork.branching_env.core.market import Refusal
-from gridfork.branching_env.core.validation import parse
+from gridfork.branching_env.core.validation import parse, whole
 from gridfork.branching_env.powertac import copying, rebuild, traffic, turn
 from gridfork.branching_env.powertac.history import Entry, History, Inputs, save_code
 from gridfork.branching_env.powertac.interventions import MOVES, Move
@@ -17,7 +17,7 @@ from gridfork.branching_env.powertac.observation import Observation, Policy
 from gridfork.branching_env.powertac.planner import Planner
 from gridfork.branching_env.powertac.scenario import Scenario
 from gridfork.branching_env.powertac.session import Session
-from gridfork.branching_env.powertac.snapshot import Request, Snapshot, check_action, whole
+from gridfork.branching_env.powertac.snapshot import Request, Snapshot, check_action
 from gridfork.branching_env.powertac.stage import Stage
 from gridfork.branching_env.powertac.state import State
 from gridfork.branching_env.powertac.valuation import Books

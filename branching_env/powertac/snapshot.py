@@ -1,6 +1,5 @@
 """A game frozen at a timeslot, and the branches that start from it."""
 
-import operator
 import threading
 import weakref
 from collections import deque
@@ -12,7 +11,7 @@ from typing import TYPE_CHECKING, Any, Self
 from gridfork.branching_env.core import request as core
 from gridfork.branching_env.core.evaluate import Progress, evaluate
 from gridfork.branching_env.core.result import Result
-from gridfork.branching_env.core.validation import parse, quoted
+from gridfork.branching_env.core.validation import parse, quoted, whole
 from gridfork.branching_env.powertac import checks, rebuild, session, turn
 from gridfork.branching_env.powertac.history import History, Inputs
 from gridfork.branching_env.powertac.interventions import Handover, Move
@@ -28,13 +27,6 @@ if TYPE_CHECKING:
     from gridfork.branching_env.powertac.game import Game
 
 Request = core.Request[Move]
-
-
-def whole(field: str, value: int) -> int:
-    try:
-        return operator.index(value)
-    except TypeError:
-        raise InputError(f"{field}: should be a whole number, not {value!r}") from None
 
 
 def check_action(stage: Stage, moves: Sequence[Move], now: int, until: int) -> None:

@@ -22,9 +22,7 @@ _VIEWS = {"market": "Every customer's whole population", "brokers": "Each broker
 def train(
     recorded: Annotated[
         list[str] | None,
-        typer.Argument(
-            metavar="GAME", help="Recorded or imported games to learn from. Without any, it plays some."
-        ),
+        typer.Argument(metavar="GAME", help="Recorded or imported games to learn from. Without any, it plays some."),
     ] = None,
     model: Annotated[
         list[Model] | None, typer.Option(help="Ours (the default), or one of the thesis's. May be repeated.")

@@ -9,11 +9,10 @@ from typing import Annotated, Self
 import numpy as np
 from pydantic import Field
 
-from gridfork.branching_env.core.validation import Integer, Number, Record
+from gridfork.branching_env.core.validation import Integer, Number, Record, whole
 from gridfork.branching_env.gym.batch import Mask
 from gridfork.branching_env.markets.offline.recording import Recording
 from gridfork.branching_env.powertac.observation import PAST_PRICES
-from gridfork.branching_env.powertac.snapshot import whole
 from gridfork.branching_env.wholesale import rules
 from gridfork.branching_env.wholesale.blotter import LANES, LEAST_MWH, Blotter, Floats, News, Orders
 from gridfork.branching_env.wholesale.rewards import Outcome

@@ -12,11 +12,10 @@ from gridfork.branching_env.core import request as core
 from gridfork.branching_env.core.evaluate import Progress, check_broker, evaluate
 from gridfork.branching_env.core.market import Refusal
 from gridfork.branching_env.core.result import Result
-from gridfork.branching_env.core.validation import parse
+from gridfork.branching_env.core.validation import parse, whole
 from gridfork.branching_env.markets.offline.floor import Floor
 from gridfork.branching_env.powertac.checks import check_moves
 from gridfork.branching_env.powertac.moves import Buy, Sell
-from gridfork.branching_env.powertac.snapshot import whole
 from gridfork.branching_env.powertac.valuation import Books, Standing
 from gridfork.branching_env.wholesale import rules
 from gridfork.branching_env.wholesale.blotter import LANES, NO_ORDERS, Blotter, Orders, Trader, place

@@ -62,6 +62,7 @@ export function timeline(game, timeslot) {
   }
 
   slider.oninput = () => pick(slider.valueAsNumber);
+  number.oninput = () => number.value && number.validity.valid && pick(number.valueAsNumber);
   number.onchange = () => pick(number.valueAsNumber || self.timeslot);
   pick(timeslot);
   return self;
