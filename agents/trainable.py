@@ -104,9 +104,14 @@ class Descent:
             return outputs
 
         self._step = tf.function(step, reduce_retracing=True, autograph=False, jit_compile=xla)
+        self._traces: dict[object, Any] = {}
 
     def __call__(self, *batch: ArrayLike) -> Any:
-        outputs = self._step(*batch)
+        tensors = [tf.convert_to_tensor(each) for each in batch]
+        # TensorFlow's own search for the trace takes as long as a small network's step.
+        if (kinds := tuple((tuple(each.shape), each.dtype) for each in tensors)) not in self._traces:
+            self._traces[kinds] = self._step.get_concrete_function(*tensors)
+        outputs = self._traces[kinds](*tensors)
         return tuple(each.numpy() for each in outputs) if isinstance(outputs, tuple) else outputs.numpy()
 
     def set_rate(self, rate: float) -> None:
