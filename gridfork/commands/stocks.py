@@ -49,6 +49,8 @@ def train(
         **{"agent": agent, "prices": prices or None, "until": until, "cash": cash, "cost": cost, "start": start},
         **{"branches": branches, "timeslots": timeslots, "seed": seed, "resume": resume, "ray": ray},
     )
+    for name in options.keys() & {"folder", "progress"}:
+        raise InputError(f"--set: {name} is no setting")
     began = time.monotonic()
     with terminal.working() as stage:
         trained = stocks.train(folder, progress=stage("Training"), **options)

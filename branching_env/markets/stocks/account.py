@@ -7,6 +7,7 @@ from typing import Annotated, NamedTuple
 
 from pydantic import Field
 
+from gridfork.branching_env.core.statistics import Floats
 from gridfork.branching_env.core.validation import Number, Record, quoted
 from gridfork.branching_env.markets.stocks.prices import CLOSE, Prices
 from gridfork.branching_env.markets.stocks.tape import Tape
@@ -50,6 +51,11 @@ class Account(NamedTuple):
     """Each stock's sales less its purchases, before costs."""
     traded: float
     """The value of all trades so far."""
+
+    @property
+    def bars(self) -> Floats:
+        """Up to today. Unlike the tape, they hold nothing that a player may not know."""
+        return self.tape.bars[: self.day + 1]
 
     @property
     def closes(self) -> list[float]:

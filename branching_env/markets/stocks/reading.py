@@ -158,6 +158,8 @@ def _stock(sheet: Sheet, name: str) -> Prices:
     before = np.concatenate([closes[:1], closes[:-1]])
     for row in order[np.abs(np.log(closes / before)) > np.log(_SPLIT)][:1]:
         _log.warning("%s", sheet.fault(row, close, "is far from the day before; after a split, use adjusted prices"))
+    if 0 < (blank := np.isnan(opens).sum()) < len(opens):
+        _log.warning("%s: %d days have no open, and take the close before", sheet.what, blank)
     opens = np.where(np.isnan(opens), before, opens)
     highs, lows = np.fmax(highs, np.maximum(opens, closes)), np.fmin(lows, np.minimum(opens, closes))
     return Prices((name,), dates[order], np.stack([opens, highs, lows, closes, volumes], axis=1)[:, None])
