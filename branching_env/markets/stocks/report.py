@@ -13,10 +13,10 @@ from gridfork import drafts
 from gridfork.branching_env.core import figure, page
 from gridfork.branching_env.core.evaluate import Progress
 from gridfork.branching_env.markets.stocks.account import BUY_AND_HOLD, Terms, buy_and_hold
-from gridfork.branching_env.markets.stocks.backtest import LEAST_DAYS, MEASURES, Curve, Entry, stretches
+from gridfork.branching_env.markets.stocks.backtest import LEAST_DAYS, Curve, Entry, stretches
 from gridfork.branching_env.markets.stocks.prices import CLOSE, Prices
 
-HEADERS = ("Player", *(each.title for each in MEASURES))
+HEADERS = ("Player", "Return, %", "Sharpe", "Drawdown, %", "Turnover", "Invested, %")
 
 _YEAR = 252
 _FORMATS = {"return": "+,.1f", "sharpe": ".2f", "drawdown": ".1f", "turnover": ".1f", "invested": ".0f"}
