@@ -64,7 +64,7 @@ class Course(Record):
             return Framing(task="tariff", actions=self.actions or "discrete")
         return Framing(
             observation=self.observation or ("history" if network == "lstm" else "relative"),
-            actions=self.actions or ("grid" if method == "dqn" else "relative"),
+            actions=self.actions or ("grid" if method == "dqn" else "covered"),
         )
 
     def environment(self, framing: Framing, seed: int, engine: str = "auto", api: str = "batch") -> Any:
@@ -179,7 +179,7 @@ def clone(
     listed = [games] if isinstance(games, str) else games
     asked = _Copying(games=listed, broker=broker, network=network, discrete=discrete, epochs=epochs, seed=seed)
     extra.require()
-    framing = Course().framing("dqn" if discrete else "ppo", network)
+    framing = Course(actions="grid" if discrete else "relative").framing("ppo", network)
     task = Task(framing.observation, framing.actions)
     records = [Game.open(each).data for each in asked.games]
     parts = [cloning.examples(each, broker, task, discrete, reading) for each in records]

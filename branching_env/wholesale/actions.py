@@ -53,5 +53,6 @@ ACTIONS = {
     ),
     "bandit": Actions(spaces.Discrete(2), _bandit),
     "relative": Actions(spaces.Box(-1, 1, (2,)), relative.decode),
+    "covered": Actions(spaces.Box(-1, 1, (2,)), relative.decode_covered),
     "grid": Actions(spaces.Discrete(len(relative.LEVELS) ** 2), _grid),
 }

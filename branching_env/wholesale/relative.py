@@ -74,6 +74,12 @@ def decode(blotter: Blotter, actions: Floats) -> Orders:
     return Orders(mwh.round(2), limit.round(2))
 
 
+def decode_covered(blotter: Blotter, actions: Floats) -> Orders:
+    """A bid at the last chance has no limit. A learner's noise fills bids that its best actions alone would not."""
+    mwh, limit = decode(blotter, actions)
+    return Orders(mwh, np.where((blotter.leads == 1) & (mwh > 0), np.nan, limit))
+
+
 def encode(blotter: Blotter, orders: Orders) -> Floats:
     """The actions that come nearest to these orders. No order is a wish for nothing, with the least eagerness."""
     extra = np.interp((orders.mwh - blotter.need) / size(blotter), _EXTRAS, _ACTIONS)

@@ -62,6 +62,7 @@ def test_the_built_in_tactics_change_the_moves_as_named(snapshot):
 def test_orders_and_actions_translate_both_ways():
     actions = np.random.default_rng(0).uniform(-1, 1, (24, 2))
     np.testing.assert_allclose(relative.encode(BLOTTER, relative.decode(BLOTTER, actions)), actions, atol=2e-3)
+    assert (np.isnan(relative.decode_covered(BLOTTER, np.ones((24, 2))).limit) == (BLOTTER.leads == 1)).all()
     assert (relative.to_grid(relative.from_grid(np.arange(49))) == np.arange(49)).all()
 
     def order(delivery, mwh, **limit):
@@ -111,7 +112,7 @@ def test_a_policy_from_the_offline_market_plays_a_seat_by_its_path(game_id, snap
     actor = gridfork.train(tmp_path / "run", **options).actor
     seat = gridfork.Game.load_policy("run/policy.npz", tmp_path)
     assert seat.fork().trader.act.model is seat.trader.act.model
-    by_path, by_hand = seat, Thesis(Task("history", "relative").trader(actor))
+    by_path, by_hand = seat, Thesis(Task("history", "covered").trader(actor))
     assert play(snapshot, "me", by_path, 2).digest == play(snapshot, "me", by_hand, 2).digest
     with pytest.raises(InputError, match=r'write "\./run"'):
         gridfork.Game.load_policy("run", tmp_path)
