@@ -23,7 +23,10 @@ _MULTI = _SHARED | {"rate": 1e-3, "discount": 0.95, "capacity": 500, "decay": 0.
 _MULTI |= {"double": False, "target_every": 1, "rewards": "raw", "loss": "mse"}
 _INDICATORS = {"observation": "indicators", "reward": "return", "augment": ("shift", "filter", "noise")}
 
-SETTINGS: Mapping[Agent, Mapping[str, Any]] = {"tdqn": _TDQN, "dueling": _TDQN | {"sized": True}, "multi": _MULTI}
+# It is always partly invested, so a reward's sign would be the market's, whatever it chose.
+_DUELING = _TDQN | {"sized": True, "rewards": "raw"}
+
+SETTINGS: Mapping[Agent, Mapping[str, Any]] = {"tdqn": _TDQN, "dueling": _DUELING, "multi": _MULTI}
 """Of the learner. There is one update for each step."""
 OPTIONS: Mapping[Agent, Mapping[str, Any]] = {
     "tdqn": _INDICATORS | {"actions": "position"},
