@@ -4,9 +4,11 @@ import functools
 import pickle
 import signal
 import socket
+import threading
 import time
 import traceback
 from collections.abc import Callable
+from concurrent.futures import CancelledError, ThreadPoolExecutor
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -26,10 +28,10 @@ class Recipe(Protocol):
     def is_kept(self) -> bool:
         """Whether `open` would be quick on this machine."""
 
-    def open(self, files: Callable[[], Any]) -> Origin[Any]:
+    def open(self, files: Callable[[], Any], go_on: Callable[[], None]) -> Origin[Any]:
         """The origin, made and kept unless some process of this machine has. It is let go with its last reference.
 
-        `files` fetches the bulky part, which a machine needs only once.
+        `files` fetches the bulky part, which a machine needs only once. `go_on` raises to end a rebuild.
         """
 
 
@@ -116,5 +118,21 @@ def _origin(order: Order) -> Origin[Any]:
     """Only the last is held, as an open origin cannot be evicted."""
     if order.name not in _opened:
         _opened.clear()
-        _opened[order.name] = _recipe(order).open(functools.partial(ray.get, order.files))
+        _opened[order.name] = _open(order)
     return _opened[order.name]
+
+
+def _open(order: Order) -> Origin[Any]:
+    """In a thread of its own, since a cancellation in the midst of a clean-up would leave a game running."""
+    ended = threading.Event()
+
+    def go_on() -> None:
+        if ended.is_set():
+            raise CancelledError
+
+    recipe = _recipe(order)
+    with ThreadPoolExecutor(1) as pool:
+        try:
+            return pool.submit(recipe.open, functools.partial(ray.get, order.files), go_on).result()
+        finally:
+            ended.set()

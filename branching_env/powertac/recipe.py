@@ -53,7 +53,7 @@ class Recipe:
             return False
         return not stage.engine.freezes or self._find(stage, self._timeslot) is not None
 
-    def open(self, files: Callable[[], Mapping[str, bytes]]) -> _Frugal:
+    def open(self, files: Callable[[], Mapping[str, bytes]], go_on: Callable[[], None]) -> _Frugal:
         try:
             stage = self._stage()
         except UnknownGameError:
@@ -62,7 +62,7 @@ class Recipe:
         snapshot = Snapshot(self.kind, stage, History(self.lines), self.inputs)
         snapshot._state = self.state
         if stage.engine.freezes:
-            snapshot._lease = self._find(stage, self._timeslot) or self._make(stage)
+            snapshot._lease = self._find(stage, self._timeslot) or self._make(stage, go_on)
         return _Frugal(snapshot)
 
     @property
@@ -97,19 +97,20 @@ class Recipe:
     def _find(self, stage: Stage, timeslot: int) -> cache.Lease | None:
         return cache.find(stage.record, self._stamp(stage, timeslot), timeslot)
 
-    def _make(self, stage: Stage) -> cache.Lease:
+    def _make(self, stage: Stage, go_on: Callable[[], None]) -> cache.Lease:
         try:
             with FileLock(stage.record.folder / "rebuild.lock"):
-                return self._find(stage, self._timeslot) or self._freeze(stage)
+                return self._find(stage, self._timeslot) or self._freeze(stage, go_on)
         except RecordError as error:
             cause = str(error).partition(". Its snapshots")[0]  # which a copy does not keep
             raise RecordError(f"a Ray node cannot rebuild timeslot {self._timeslot}: {cause}") from None
 
-    def _freeze(self, stage: Stage) -> cache.Lease:
+    def _freeze(self, stage: Stage, go_on: Callable[[], None]) -> cache.Lease:
         history = History(self.lines)
         live = self._nearest(stage) or rebuild.rebuild(stage, history.until(history.first))
         with closing(live), disk.writing("make a snapshot"), ExitStack() as stack:
             for timeslot in range(live.state.timeslot + 1, history.timeslot + 1):
+                go_on()
                 live.replay(history[timeslot])
             lease = cache.scratch()
             stack.callback(lease.release)
