@@ -8,7 +8,7 @@ import threading
 import time
 import traceback
 from collections.abc import Callable
-from concurrent.futures import CancelledError, ThreadPoolExecutor
+from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -20,6 +20,7 @@ from gridfork.branching_env.core.market import Origin
 from gridfork.errors import GridforkError, InputError
 
 _REPORT_EVERY_S = 0.5
+_WAKE_EVERY_S = 0.01
 
 
 class Recipe(Protocol):
@@ -133,6 +134,9 @@ def _open(order: Order) -> Origin[Any]:
     recipe = _recipe(order)
     with ThreadPoolExecutor(1) as pool:
         try:
-            return pool.submit(recipe.open, functools.partial(ray.get, order.files), go_on).result()
+            opening = pool.submit(recipe.open, functools.partial(ray.get, order.files), go_on)
+            while not opening.done():
+                wait([opening], _WAKE_EVERY_S)  # Ray's KeyboardInterrupt does not end a wait by itself.
+            return opening.result()
         finally:
             ended.set()
