@@ -61,7 +61,8 @@ def dump(init: int, images: Path, mounts: list[str], work: Path, while_still: Ca
         images.mkdir()
         with _running("dump", images, work, options) as criu:
             assert criu.stdin and criu.stdout
-            if criu.stdout.readline():
+            # Not a plain read, since the helpers of a killed CRIU hold its output open.
+            if (output := criu.stdout.fileno()) in _ready(criu, output) and criu.stdout.readline():
                 while_still()
                 criu.stdin.write(b"\n")
 
@@ -114,14 +115,20 @@ def _running(action: str, images: Path, work: Path, options: list[str]) -> Itera
         raise failure(f"CRIU's {action} failed with status {criu.returncode}", output)
 
 
-def _await_end(criu: "subprocess.Popen[bytes]", action: str) -> None:
-    """A CRIU that is killed leaves helpers that wait for it for ever, and hold its output open."""
-    handle, ended = os.pidfd_open(criu.pid), select.poll()
+def _ready(criu: "subprocess.Popen[bytes]", *files: int) -> set[int]:
+    """Waits until CRIU ends or one of these files can be read, and gives the ready descriptors: none after too long."""
+    handle, events = os.pidfd_open(criu.pid), select.poll()
     try:
-        ended.register(handle)
-        status = os.waitid(os.P_PID, criu.pid, os.WEXITED | os.WNOWAIT) if ended.poll(_TIMEOUT_S * 1000) else None
+        for each in (handle, *files):
+            events.register(each)
+        return {each for each, _ in events.poll(_TIMEOUT_S * 1000)}
     finally:
         os.close(handle)
+
+
+def _await_end(criu: "subprocess.Popen[bytes]", action: str) -> None:
+    """A CRIU that is killed leaves helpers that wait for it for ever, and hold its output open."""
+    status = os.waitid(os.P_PID, criu.pid, os.WEXITED | os.WNOWAIT) if _ready(criu) else None
     if status is None or status.si_status:
         os.killpg(criu.pid, signal.SIGKILL)
     if status is None:
