@@ -59,7 +59,7 @@ def game(visit, service):
         expect(page.get_by_text("played to timeslot 384 of 1799")).to_be_visible()
         expect(page.locator(".legend > span")).to_have_text(["default broker", *BROKERS])
         page.get_by_role("link", name="Games").click()
-        expect(page.get_by_role("cell", name=", ".join(BROKERS))).to_be_visible()
+        expect(page.get_by_role("cell", name=", ".join(BROKERS)).first).to_be_visible()
     game = service.ask("/jobs")["jobs"][0]["game"]
     yield game
     service.ask(f"/games/{game}", method="DELETE")
