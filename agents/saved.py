@@ -12,9 +12,9 @@ from typing import Any, TypeVar
 import numpy as np
 from numpy.typing import NDArray
 
-from gridfork import drafts
 from gridfork.branching_env.core.validation import Record, parse, quoted, read_json
 from gridfork.errors import InputError
+from gridfork.files import drafts
 
 Settings = TypeVar("Settings", bound=Record)
 Arrays = dict[str, NDArray[Any]]

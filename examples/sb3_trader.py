@@ -17,7 +17,7 @@ from gridfork.agents.learning.actor import FILE, Actor, outputs_for
 from gridfork.agents.learning.settings import network_for
 from gridfork.agents.networks import Model
 from gridfork.branching_env.powertac.duel import duel, lasting
-from gridfork.training import Course
+from gridfork.workflows.training import Course
 
 EPISODE = 192
 DEFAULTS = {"seed": 0, "timeslots": 2400, "games": 2, "steps": 24, "rate": 0.003, "trace": 0.9, "spread": 0.3}

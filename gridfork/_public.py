@@ -32,26 +32,26 @@ from gridfork.branching_env.powertac.scenario import Scenario
 from gridfork.branching_env.powertac.snapshot import Request, Snapshot
 from gridfork.branching_env.review.game import Review, review
 from gridfork.branching_env.wholesale.blotter import Blotter, Orders
-from gridfork.comparing import compare
 from gridfork.envs import make_env
 from gridfork.errors import BrokerError, GridforkError, InputError, MismatchError
 from gridfork.spy_broker.gridfork_pb2 import Message
+from gridfork.workflows.comparing import compare
 
 if TYPE_CHECKING:
     from gridfork.agents.learned import Learned
     from gridfork.branching_env.wholesale.actions import Actions
     from gridfork.branching_env.wholesale.task import Task
-    from gridfork.tournaments import compete
-    from gridfork.training import clone, train
+    from gridfork.workflows.tournaments import compete
+    from gridfork.workflows.training import clone, train
 else:
     # Playing a game needs none of these, and they bring in Gymnasium and an HTTP client.
     _LATER = {
         "Actions": "gridfork.branching_env.wholesale.actions",
         "Learned": "gridfork.agents.learned",
         "Task": "gridfork.branching_env.wholesale.task",
-        "clone": "gridfork.training",
-        "compete": "gridfork.tournaments",
-        "train": "gridfork.training",
+        "clone": "gridfork.workflows.training",
+        "compete": "gridfork.workflows.tournaments",
+        "train": "gridfork.workflows.training",
     }
 
     def __getattr__(name):

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 
 import psutil
 
-from gridfork import folders
 from gridfork.errors import CapacityError
+from gridfork.files import folders
 from gridfork.snapshot import cgroups
 
 PROGRAM_BYTES = 128 << 20

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from gridfork import folders
 from gridfork.errors import EngineError
+from gridfork.files import folders
 from gridfork.snapshot import cgroups
 from gridfork.snapshot.docker import client
 

@@ -8,8 +8,8 @@ from collections.abc import Mapping
 from contextlib import closing
 from datetime import UTC, datetime
 
-from gridfork import folders
 from gridfork.errors import InputError, ServerError
+from gridfork.files import folders
 from gridfork.snapshot.engine import Engine
 from gridfork.spy_broker import launch, weather, weather_files, xmlfile
 from gridfork.spy_broker.client import Spy

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from lxml import etree
 
-from gridfork.sheet import MAX_BYTES
+from gridfork.files.sheet import MAX_BYTES
 from gridfork.spy_broker import boot, xmlfile
 from gridfork.spy_broker import gridfork_pb2 as pb
 from gridfork.spy_broker.logfile import LogFile

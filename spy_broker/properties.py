@@ -3,7 +3,7 @@
 from pathlib import Path
 
 from gridfork.errors import InputError
-from gridfork.sheet import read_bytes
+from gridfork.files.sheet import read_bytes
 
 MAX_BYTES = 1 << 20
 

@@ -11,8 +11,8 @@ from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
 
-from gridfork import folders
 from gridfork.errors import SetupError
+from gridfork.files import folders
 
 _OLDEST_JAVA, _NEWEST_JAVA = 17, 25  # the agent edits the JDK's own classes, and its ASM reads none that are newer
 JAVA_VERSIONS = f"{_OLDEST_JAVA} to {_NEWEST_JAVA}"

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gridfork.errors import InputError
-from gridfork.sheet import Sheet
+from gridfork.files.sheet import Sheet
 from gridfork.spy_broker import keys, xmlfile
 from gridfork.spy_broker.messages import OPEN_TIMESLOTS, TIMESLOT_MS
 from gridfork.spy_broker.weather import Recorded

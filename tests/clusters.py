@@ -13,7 +13,7 @@ import homes
 import psutil
 import pytest
 
-from gridfork import folders
+from gridfork.files import folders
 from gridfork.snapshot import runs
 from gridfork.snapshot.criu import namespaces
 

@@ -12,7 +12,7 @@ from pathlib import Path
 
 import pytest
 
-from gridfork import folders
+from gridfork.files import folders
 from gridfork.snapshot.docker import client, daemon
 
 

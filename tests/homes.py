@@ -12,7 +12,7 @@ from pathlib import Path
 import psutil
 from games import WARM
 
-from gridfork import folders
+from gridfork.files import folders
 
 GRIDFORK = (sys.executable, "-m", "gridfork")
 

@@ -17,10 +17,10 @@ from filelock import FileLock
 from games import WARM
 
 import gridfork
-from gridfork import service
 from gridfork.agents.learning.loop import train
 from gridfork.agents.learning.settings import PPO
 from gridfork.errors import EngineError, RecordError, SetupError
+from gridfork.service.app import create_app
 
 POLICIES = '''
 import os, pathlib, random, time
@@ -192,7 +192,7 @@ def test_the_service_uses_the_cluster_that_it_was_given_and_no_request_names_one
         return max(path.stat().st_mtime_ns for node in nodes for path in node.snapshots(WARM))
 
     before = last_used()
-    with TestClient(service.create_app("criu", ray=ADDRESS), base_url="http://localhost") as client:
+    with TestClient(create_app("criu", ray=ADDRESS), base_url="http://localhost") as client:
         assert client.post(url, json=request).json() == origin.evaluate(**request).to_dict()
         assert client.post(url, json=request | {"ray": ADDRESS}).status_code == 422
     assert last_used() > before

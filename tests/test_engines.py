@@ -15,7 +15,8 @@ import pytest
 from games import scenario
 
 import gridfork
-from gridfork import Buy, Game, folders
+from gridfork import Buy, Game
+from gridfork.files import folders
 from gridfork.snapshot import engines
 from gridfork.snapshot.engine import Plan, Program
 from gridfork.spy_broker import boot

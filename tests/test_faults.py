@@ -20,9 +20,10 @@ import psutil
 import pytest
 from games import WARM
 
-from gridfork import Buy, Game, folders
+from gridfork import Buy, Game
 from gridfork.branching_env.store import catalog
 from gridfork.errors import BrokerError, CapacityError, EngineError, ServerError
+from gridfork.files import folders
 
 pytestmark = pytest.mark.timeout(0)
 

@@ -10,7 +10,7 @@ import numpy as np
 import pytest
 from typer.testing import CliRunner
 
-from gridfork import Game, Handover, InputError, forecasters
+from gridfork import Game, Handover, InputError
 from gridfork.agents import forecasting, saved
 from gridfork.agents.forecasting.memory import Memory
 from gridfork.agents.forecasting.scoring import score
@@ -19,6 +19,7 @@ from gridfork.agents.forecasting.training import train
 from gridfork.agents.thesis import Thesis
 from gridfork.branching_env.powertac.observation import Customer
 from gridfork.cli import app
+from gridfork.workflows import forecasters
 
 
 @pytest.fixture(scope="module")

@@ -8,10 +8,11 @@ import pytest
 import samples
 
 import gridfork
-from gridfork import InputError, operations
-from gridfork.sheet import Sheet
+from gridfork import InputError
+from gridfork.files.sheet import Sheet
 from gridfork.spy_broker import boot, bootdata, weather_files
 from gridfork.spy_broker.statelog import StateLog
+from gridfork.workflows import operations
 
 
 def request(**fields):

@@ -8,9 +8,9 @@ from pathlib import Path
 
 import pytest
 
-from gridfork.doctor import diagnose
 from gridfork.errors import SetupError
-from gridfork.setup import setup
+from gridfork.machine.doctor import diagnose
+from gridfork.machine.setup import setup
 from gridfork.snapshot.criu import install
 from gridfork.snapshot.docker import daemon
 from gridfork.spy_broker import runtime

@@ -7,8 +7,8 @@ from typing import BinaryIO
 import pyarrow as pa
 from pydantic_core import to_json
 
-from gridfork import drafts
 from gridfork.errors import InputError
+from gridfork.files import drafts
 
 Batches = Iterable[pa.RecordBatch]
 

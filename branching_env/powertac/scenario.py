@@ -12,7 +12,7 @@ from pydantic import AfterValidator, BeforeValidator, Field, model_validator
 
 from gridfork.branching_env.core.validation import MAX_NESTING, Integer, Number, Record, parse, quoted, shallow, stop
 from gridfork.errors import InputError
-from gridfork.sheet import MAX_BYTES, read_bytes, read_text
+from gridfork.files.sheet import MAX_BYTES, read_bytes, read_text
 from gridfork.spy_broker import properties
 from gridfork.spy_broker.launch import Command, Entrant
 from gridfork.spy_broker.messages import DEFAULT_BROKER, FIRST_TIMESLOT, WHOLESALE_BROKERS

@@ -8,9 +8,9 @@ from collections.abc import Mapping
 from contextlib import closing
 from dataclasses import replace
 
-from gridfork import folders
 from gridfork.branching_env.core.validation import quoted, suggestion
 from gridfork.errors import InputError
+from gridfork.files import folders
 from gridfork.snapshot.engine import Engine
 from gridfork.spy_broker import launch
 from gridfork.spy_broker.client import Spy

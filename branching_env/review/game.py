@@ -7,7 +7,6 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
-from gridfork import drafts
 from gridfork.branching_env.core.evaluate import Progress, check_broker
 from gridfork.branching_env.core.market import Origin
 from gridfork.branching_env.core.review import Decision, Effort, Finding, Search, search
@@ -17,6 +16,7 @@ from gridfork.branching_env.powertac.scenario import RECORDED
 from gridfork.branching_env.review.conduct import Conduct, Suspect
 from gridfork.branching_env.review.tariffs import Tariffs
 from gridfork.branching_env.review.trading import Trading
+from gridfork.files import drafts
 
 if TYPE_CHECKING:
     import pandas as pd

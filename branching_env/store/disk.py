@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 
-from gridfork import folders
 from gridfork.errors import CapacityError
+from gridfork.files import folders
 
 LEAST_BYTES = 16 << 20
 

@@ -12,10 +12,10 @@ from datetime import UTC, datetime
 from pathlib import Path
 from typing import Any, BinaryIO, Self
 
-from gridfork import folders
 from gridfork.branching_env.store import disk
 from gridfork.branching_env.store.disk import games_folder
 from gridfork.errors import ConflictError, RecordError, UnknownGameError
+from gridfork.files import folders
 from gridfork.snapshot import runs
 from gridfork.snapshot.runs import Run
 

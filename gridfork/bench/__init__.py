@@ -5,11 +5,11 @@ import os
 from collections.abc import Iterator
 from contextlib import closing, contextmanager
 
-from gridfork import folders
 from gridfork.bench.report import Figure, Report, machine
 from gridfork.branching_env.core.evaluate import Progress
 from gridfork.branching_env.core.validation import quoted, suggestion
 from gridfork.errors import InputError
+from gridfork.files import folders
 from gridfork.snapshot.runs import Run
 
 NAMES = [

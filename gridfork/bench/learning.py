@@ -11,7 +11,7 @@ from gridfork.agents.learning.settings import PPO
 from gridfork.bench import common
 from gridfork.bench.common import WARM
 from gridfork.bench.report import Figure, seconds
-from gridfork.training import TRADING
+from gridfork.workflows.training import TRADING
 
 _SEED = 419
 _REPEATS = 200

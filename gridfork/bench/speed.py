@@ -9,11 +9,12 @@ from typing import Any
 
 import psutil
 
-from gridfork import Game, Snapshot, folders
+from gridfork import Game, Snapshot
 from gridfork.bench import common, stock
 from gridfork.bench.common import WARM
 from gridfork.bench.report import Figure, seconds
 from gridfork.branching_env.store.cache import size_bytes
+from gridfork.files import folders
 from gridfork.snapshot.criu.engine import CriuEngine
 
 _SEED = 301

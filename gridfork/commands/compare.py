@@ -54,8 +54,10 @@ def compare(
     game_options |= {"engine": None if engine == Engine.auto else engine}
     for name in (name for name, each in (game_options if prices else stock_options).items() if each is not None):
         raise InputError(f"--{name}: {'does not go with' if prices else 'needs'} --prices")
-    from gridfork import comparing, stocks, tables
+    from gridfork import stocks
     from gridfork.branching_env.core.comparison import FIRST_UNSEEN_SEED
+    from gridfork.terminal import tables
+    from gridfork.workflows import comparing
 
     with terminal.working() as stage:
         if prices:

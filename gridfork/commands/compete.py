@@ -33,7 +33,7 @@ def compete(
     as_json: JsonOption = False,
 ) -> None:
     """Play a policy on an unpatched server, or in a tournament."""
-    from gridfork import tournaments
+    from gridfork.workflows import tournaments
 
     where = {"name": name, "url": url, "scheduler": scheduler, "tournament": tournament, "token": token}
     how = {"games": games, "wait_s": wait_s, "timeout_s": timeout_s, "seed": seed, "strict": strict}

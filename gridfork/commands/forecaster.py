@@ -43,7 +43,7 @@ def train(
     as_json: JsonOption = False,
 ) -> None:
     """Train a demand forecaster, and score it on games that it never saw."""
-    from gridfork import forecasters
+    from gridfork.workflows import forecasters
 
     plan = forecasters.Plan.of(
         models=[each.value for each in dict.fromkeys(model or [Model.weather])],

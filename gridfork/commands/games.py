@@ -13,7 +13,8 @@ def list_games(context: typer.Context, as_json: JsonOption = False) -> None:
     """List recorded games, or show, check, pin, unpin or delete one."""
     context.obj = as_json  # `games --json show GAME` means the same as `games show GAME --json`.
     if context.invoked_subcommand is None:
-        from gridfork import operations, tables
+        from gridfork.terminal import tables
+        from gridfork.workflows import operations
 
         listing = operations.list_games()
         if as_json:
@@ -25,7 +26,8 @@ def list_games(context: typer.Context, as_json: JsonOption = False) -> None:
 @games.command()
 def show(context: typer.Context, game: GameArgument, as_json: JsonOption = False) -> None:
     """Show a game's timeslot, digest, cash and snapshots."""
-    from gridfork import operations, tables
+    from gridfork.terminal import tables
+    from gridfork.workflows import operations
 
     (terminal.print_json if as_json or context.obj else tables.print_game)(operations.show_game(game))
 

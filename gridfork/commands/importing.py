@@ -28,8 +28,9 @@ def import_log(
     """Make a game of a stock server's state log."""
     if data_only and config:
         raise InputError("--config: has no use with --data-only, which plays nothing")
-    from gridfork import Game, tables
+    from gridfork import Game
     from gridfork.branching_env.powertac.replaying import importing
+    from gridfork.terminal import tables
 
     show = terminal.print_json if as_json else tables.print_game
     try:

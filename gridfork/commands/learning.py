@@ -62,7 +62,7 @@ def policy(
     as_json: JsonOption = False,
 ) -> None:
     """Train a policy by reinforcement learning."""
-    from gridfork import training
+    from gridfork.workflows import training
 
     options = settings(
         others,
@@ -97,8 +97,8 @@ def clone(
     as_json: JsonOption = False,
 ) -> None:
     """Train a policy to trade as a recorded broker did."""
-    from gridfork import training
     from gridfork.agents.learning.actor import FILE
+    from gridfork.workflows import training
 
     with terminal.working() as stage:
         cloned = training.clone(

@@ -11,7 +11,7 @@ from gridfork.commands.options import JsonOption
 
 def setup(as_json: JsonOption = False) -> None:
     """Install what is missing, once."""
-    from gridfork.setup import setup as install
+    from gridfork.machine.setup import setup as install
 
     result = install(terminal.note)
     if as_json:
@@ -26,7 +26,7 @@ def doctor(as_json: JsonOption = False) -> None:
 
     Exits 1 where no game can be played. Without CRIU and Docker, games still play on the replay engine.
     """
-    from gridfork.doctor import OPTIONAL, diagnose
+    from gridfork.machine.doctor import OPTIONAL, diagnose
 
     checks = diagnose()
     playable = all(check.ok for check in checks if check.name not in OPTIONAL)

@@ -5,10 +5,6 @@ from typing import Annotated
 
 import typer
 
-DEFAULT_PORT = 8000
-DEFAULT_WARM = 4
-DEFAULT_QUEUE = 64
-
 
 class Engine(StrEnum):
     auto = "auto"

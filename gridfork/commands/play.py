@@ -8,21 +8,14 @@ from typing import Annotated
 import typer
 
 from gridfork import terminal
-from gridfork.commands.options import (
-    DEFAULT_PORT,
-    Engine,
-    EngineOption,
-    GameArgument,
-    JsonOption,
-    PricesOption,
-    RayOption,
-)
+from gridfork.commands.options import Engine, EngineOption, GameArgument, JsonOption, PricesOption, RayOption
 from gridfork.errors import CapacityError, InputError
+from gridfork.service import DEFAULT_PORT
 
 
 def demo(engine: EngineOption = Engine.auto, as_json: JsonOption = False) -> None:
     """Play a game and answer a what-if."""
-    from gridfork.demo import explain, run
+    from gridfork.terminal.demo import explain, run
 
     request, result = run(engine.value)
     if as_json:
@@ -39,7 +32,9 @@ def play(
     as_json: JsonOption = False,
 ) -> None:
     """Play a game and record it."""
-    from gridfork import Game, Scenario, operations, tables
+    from gridfork import Game, Scenario
+    from gridfork.terminal import tables
+    from gridfork.workflows import operations
 
     with terminal.working() as stage:
         if scenario is not None and resume is None:
@@ -90,7 +85,8 @@ def evaluate(
             data = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"request: cannot read {request}: {error.strerror}") from None
-    from gridfork import operations, tables
+    from gridfork.terminal import tables
+    from gridfork.workflows import operations
 
     with terminal.working() as stage:
         branching = stage("Playing branches")

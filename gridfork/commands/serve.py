@@ -7,15 +7,8 @@ from typing import Annotated
 import typer
 
 from gridfork import terminal
-from gridfork.commands.options import (
-    DEFAULT_PORT,
-    DEFAULT_QUEUE,
-    DEFAULT_WARM,
-    Engine,
-    EngineOption,
-    JsonOption,
-    RayOption,
-)
+from gridfork.commands.options import Engine, EngineOption, JsonOption, RayOption
+from gridfork.service import DEFAULT_PORT, DEFAULT_QUEUE, DEFAULT_WARM
 
 
 def serve(
@@ -36,13 +29,15 @@ def serve(
     as_json: JsonOption = False,
 ) -> None:
     """Serve the web page and REST."""
-    from gridfork import service
+    from gridfork.service import app
+    from gridfork.service.access import TOKEN_VARIABLE, Access
+    from gridfork.service.registry import Registry
 
     def announce(url: str) -> None:
         terminal.note(f"Open {url} in a browser. REST is at {url}/v1/games. Ctrl-C stops.")
         if as_json:
             terminal.print_json({"url": url})
 
-    access = service.Access(host, tuple(allow_host or ()), os.environ.get(service.TOKEN_VARIABLE) or None)
-    offered = service.Registry.load(registry) if registry else None
-    service.serve(port, announce, access, engine=engine.value, ray=ray, registry=offered, warm=warm, queue=queue)
+    access = Access(host, tuple(allow_host or ()), os.environ.get(TOKEN_VARIABLE) or None)
+    offered = Registry.load(registry) if registry else None
+    app.serve(port, announce, access, engine=engine.value, ray=ray, registry=offered, warm=warm, queue=queue)

@@ -1,7 +1,6 @@
 """The REST service and the web page. It may run as root, so a request names no path, property or code."""
 
-from gridfork.service.access import TOKEN_VARIABLE, Access
-from gridfork.service.app import create_app, serve
-from gridfork.service.registry import Registry
-
-__all__ = ["TOKEN_VARIABLE", "Access", "Registry", "create_app", "serve"]
+# Here, so that `gridfork --help` can show them without loading the service.
+DEFAULT_PORT = 8000
+DEFAULT_WARM = 4
+DEFAULT_QUEUE = 64

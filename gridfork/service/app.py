@@ -12,9 +12,8 @@ import uvicorn
 from fastapi import FastAPI
 
 from gridfork.branching_env.core import connection
-from gridfork.commands.options import DEFAULT_QUEUE, DEFAULT_WARM
 from gridfork.errors import InputError
-from gridfork.service import failures, openapi, page, routes, signals
+from gridfork.service import DEFAULT_QUEUE, DEFAULT_WARM, failures, openapi, page, routes, signals
 from gridfork.service.access import Access, Guard
 from gridfork.service.exchange import Service
 from gridfork.service.registry import Registry

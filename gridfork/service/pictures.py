@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import TypeAdapter
 
-from gridfork import tables
 from gridfork.branching_env.core import figure
 from gridfork.branching_env.core.result import Result
 from gridfork.errors import ConflictError
 from gridfork.service.answers import Charts, Picture
 from gridfork.service.shelf import Row
 from gridfork.spy_broker.messages import DEFAULT_BROKER
+from gridfork.terminal import tables
 
 if TYPE_CHECKING:
     from gridfork.branching_env.data.frames import Data

@@ -7,13 +7,13 @@ from typing import Annotated, Self
 
 from pydantic import AfterValidator, Field
 
-from gridfork import folders
 from gridfork.agents import loader
 from gridfork.branching_env.core.validation import Record, parse, quoted, suggestion
 from gridfork.branching_env.powertac.interventions import POLICY_NAME, Handover, Move
 from gridfork.branching_env.powertac.observation import Policy
 from gridfork.branching_env.powertac.scenario import MANUAL, Broker, Scenario, read_toml
 from gridfork.errors import InputError
+from gridfork.files import folders
 from gridfork.service.answers import Registered
 from gridfork.service.bodies import Player, Start
 

@@ -8,13 +8,14 @@ from typing import Annotated
 from fastapi import APIRouter, Path, Query, Response
 from starlette.concurrency import run_in_threadpool
 
-from gridfork import Request, operations
+from gridfork import Request
 from gridfork.branching_env.core.result import Result
 from gridfork.branching_env.store.catalog import GameInfo
 from gridfork.service import answers, bodies, pictures
 from gridfork.service.exchange import Asked, GameId, JobId, answer
 from gridfork.service.openapi import takes
 from gridfork.service.work import Watch
+from gridfork.workflows import operations
 
 MAX_WAIT_S = 600
 

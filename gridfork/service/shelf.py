@@ -13,9 +13,9 @@ from typing import Any
 import psutil
 from starlette.exceptions import HTTPException
 
-from gridfork import folders
 from gridfork.branching_env.core.validation import quoted
 from gridfork.errors import CapacityError, RecordError
+from gridfork.files import folders
 from gridfork.service.answers import Stage, State
 from gridfork.service.failures import Problem
 from gridfork.service.work import Task

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from gridfork import Game, Request, operations
+from gridfork import Game, Request
 from gridfork.branching_env.core.evaluate import check_broker
 from gridfork.branching_env.core.market import Refusal
 from gridfork.branching_env.core.validation import parse, quoted
@@ -14,6 +14,7 @@ from gridfork.service.registry import Registry
 from gridfork.service.warm import Warm
 from gridfork.service.work import Task, Watch
 from gridfork.spy_broker.messages import FIRST_TIMESLOT
+from gridfork.workflows import operations
 
 
 class Tasks:

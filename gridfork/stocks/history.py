@@ -8,10 +8,10 @@ from typing import Literal
 
 from pydantic import ValidationError
 
-from gridfork import folders
 from gridfork.branching_env.core.validation import Record
 from gridfork.branching_env.markets.stocks.prices import Date
 from gridfork.errors import RecordError
+from gridfork.files import folders
 
 FORMAT = 1
 

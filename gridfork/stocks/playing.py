@@ -19,8 +19,8 @@ from gridfork.branching_env.markets.stocks.account import PLAYERS, Account, Orde
 from gridfork.branching_env.markets.stocks.backtest import Entry, Stretches
 from gridfork.branching_env.markets.stocks.market import StockMarket
 from gridfork.branching_env.markets.stocks.prices import WARM_UP, Date, Prices
-from gridfork.comparing import by_name
 from gridfork.errors import InputError
+from gridfork.workflows.comparing import by_name
 
 Contestant = str | Path | Actor | Player
 """A model or its path, "buy-and-hold", "cash", or a function from an account to its orders."""

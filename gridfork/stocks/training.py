@@ -19,7 +19,7 @@ from gridfork.branching_env.gym.stocks import Options, StocksEnv
 from gridfork.branching_env.markets.stocks import reading
 from gridfork.branching_env.markets.stocks.account import Terms
 from gridfork.errors import InputError
-from gridfork.training import settings_of
+from gridfork.workflows.training import settings_of
 
 _TRAINING_SHARE = 0.8
 _SAMPLE = 2000

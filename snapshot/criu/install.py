@@ -7,8 +7,8 @@ import subprocess
 import tempfile
 from pathlib import Path
 
-from gridfork import folders
 from gridfork.errors import SetupError
+from gridfork.files import folders
 from gridfork.snapshot.criu.edits import EDITS
 
 VERSION = "4.2.1"

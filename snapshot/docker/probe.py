@@ -5,8 +5,8 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from gridfork import folders
 from gridfork.errors import EngineError
+from gridfork.files import folders
 from gridfork.snapshot.criu import probe
 from gridfork.snapshot.docker import daemon
 from gridfork.snapshot.engine import Engine, Program

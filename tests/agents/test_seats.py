@@ -13,7 +13,7 @@ from gridfork.agents.networks import Model, Network, Stream
 from gridfork.branching_env.wholesale import relative
 from gridfork.branching_env.wholesale.blotter import Blotter
 from gridfork.branching_env.wholesale.task import Task
-from gridfork.training import Course
+from gridfork.workflows.training import Course
 
 BLOTTER = Blotter.open(400, 16, np.linspace(30, 50, 168), np.linspace(20, 60, 24), 0, held=np.full(24, 30.0))
 

@@ -6,8 +6,9 @@ from contextlib import contextmanager
 import pytest
 from scipy import stats
 
-from gridfork import InputError, tables
+from gridfork import InputError
 from gridfork.branching_env.core.comparison import Measure, compare
+from gridfork.terminal import tables
 
 
 class Luck:

@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from gridfork.errors import InputError
-from gridfork.sheet import Sheet
+from gridfork.files.sheet import Sheet
 
 CLEAN = "date,close,volume\n2024-01-12,1234.5,1000\n2024-01-13,-0.25,20\n"
 

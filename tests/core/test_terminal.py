@@ -3,7 +3,8 @@ import sys
 
 from core.toy_market import Buy, Earn, ask
 
-from gridfork import tables, terminal
+from gridfork import terminal
+from gridfork.terminal import tables
 
 
 def test_users_names_are_neither_markup_nor_escapes(capsys):

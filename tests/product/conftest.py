@@ -3,7 +3,7 @@ import secrets
 import homes
 import pytest
 
-from gridfork import folders
+from gridfork.files import folders
 
 
 @pytest.fixture

@@ -3,7 +3,10 @@
 import pytest
 from fastapi.testclient import TestClient
 
-from gridfork import InputError, service
+from gridfork import InputError
+from gridfork.service.access import Access
+from gridfork.service.app import create_app
+from gridfork.service.registry import Registry
 
 TOKEN = "0123456789abcdef"
 
@@ -11,13 +14,13 @@ TOKEN = "0123456789abcdef"
 @pytest.mark.parametrize("settings", [{"host": "0.0.0.0"}, {"host": "::"}, {"host": ""}, {"names": ("lab.example",)}])
 def test_any_address_but_loopback_needs_a_token(settings):
     with pytest.raises(InputError, match="needs a token"):
-        service.Access(**settings)
+        Access(**settings)
     with pytest.raises(InputError, match="GRIDFORK_TOKEN: should have 16"):
-        service.Access(**settings, token="short")
+        Access(**settings, token="short")
 
 
 def test_with_a_token_only_the_page_itself_is_open(own_home):
-    app = service.create_app(access=service.Access("0.0.0.0", ("Lab.example",), TOKEN))
+    app = create_app(access=Access("0.0.0.0", ("Lab.example",), TOKEN))
     with TestClient(app, base_url="http://lab.example") as client:
 
         def status(path, **headers):
@@ -45,4 +48,4 @@ def test_with_a_token_only_the_page_itself_is_open(own_home):
 def test_the_operator_hears_of_a_fault_in_the_registry(tmp_path, text, message):
     (tmp_path / "registry.toml").write_text(text)
     with pytest.raises(InputError, match=message):
-        service.Registry.load(tmp_path / "registry.toml")
+        Registry.load(tmp_path / "registry.toml")

@@ -9,9 +9,10 @@ from schemathesis.checks import not_a_server_error
 from schemathesis.specs.openapi.checks import content_type_conformance, response_schema_conformance
 from services import serving
 
-from gridfork import InputError, service
+from gridfork import InputError
 from gridfork.branching_env.core.validation import parse
 from gridfork.service.bodies import Start
+from gridfork.service.registry import Registry
 
 EXAMPLES = 12
 SETTINGS = hypothesis.settings(
@@ -27,7 +28,7 @@ TINY = {"broker": "me", "horizon": 1, "futures": "actual", "actions": {"nothing"
 
 def is_a_sound_start(body):
     try:
-        return service.Registry().scenario(parse(Start, body, "request"))
+        return Registry().scenario(parse(Start, body, "request"))
     except InputError:
         return False
 

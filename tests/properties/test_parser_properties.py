@@ -13,11 +13,12 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import gridfork
-from gridfork import InputError, operations
+from gridfork import InputError
 from gridfork.branching_env.data.logs import import_data
 from gridfork.branching_env.store import catalog
-from gridfork.sheet import Sheet
+from gridfork.files.sheet import Sheet
 from gridfork.spy_broker import boot, bootdata, properties, statelog, weather_files
+from gridfork.workflows import operations
 
 FEW = settings(max_examples=100)
 WORDS = st.sampled_from(

@@ -11,8 +11,8 @@ import daemons
 import psutil
 import pytest
 
-from gridfork import folders
 from gridfork.errors import EngineError, InputError
+from gridfork.files import folders
 from gridfork.snapshot import engines, runs
 from gridfork.snapshot.criu import command, probe
 from gridfork.snapshot.docker import client

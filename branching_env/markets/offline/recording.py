@@ -13,7 +13,7 @@ from gridfork.branching_env.data.frames import Data
 from gridfork.branching_env.powertac.observation import PAST_PRICES
 from gridfork.branching_env.wholesale.blotter import LANES, Floats
 from gridfork.errors import InputError
-from gridfork.sheet import Sheet
+from gridfork.files.sheet import Sheet
 
 LEAST_TIMESLOTS = 48
 MAX_CELLS = 50_000_000

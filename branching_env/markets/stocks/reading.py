@@ -20,7 +20,7 @@ from gridfork.branching_env.core.statistics import Floats
 from gridfork.branching_env.core.validation import quoted
 from gridfork.branching_env.markets.stocks.prices import CLOSE, MAX_STOCKS, VOLUME, Prices
 from gridfork.errors import InputError, SetupError
-from gridfork.sheet import Sheet
+from gridfork.files.sheet import Sheet
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -9,12 +9,12 @@ from typing import Any
 
 import numpy as np
 
-from gridfork import drafts
 from gridfork.branching_env.core import figure, page
 from gridfork.branching_env.core.evaluate import Progress
 from gridfork.branching_env.markets.stocks.account import BUY_AND_HOLD, Terms, buy_and_hold
 from gridfork.branching_env.markets.stocks.backtest import LEAST_DAYS, Curve, Entry, stretches
 from gridfork.branching_env.markets.stocks.prices import CLOSE, Prices
+from gridfork.files import drafts
 
 HEADERS = ("Player", "Return, %", "Sharpe", "Drawdown, %", "Turnover", "Invested, %")
 

@@ -3,8 +3,10 @@
 import json
 import shlex
 
-from gridfork import Game, Request, Scenario, folders, tables, terminal
+from gridfork import Game, Request, Scenario, terminal
 from gridfork.branching_env.core.result import Result
+from gridfork.files import folders
+from gridfork.terminal import tables
 
 TIMESLOT = 408
 BROKERS = {"me": {"policy": "simple"}, "north": {"builtin": "reference"}, "south": {"builtin": "reference"}}

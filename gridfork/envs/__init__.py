@@ -8,9 +8,9 @@ from gridfork.branching_env.core.validation import named, suggestion
 from gridfork.errors import InputError
 
 ENVS = {
-    "wholesale": "gridfork.powertac_envs:wholesale",
-    "tariff": "gridfork.powertac_envs:tariff",
-    "offline": "gridfork.offline:offline",
+    "wholesale": "gridfork.envs.powertac:wholesale",
+    "tariff": "gridfork.envs.powertac:tariff",
+    "offline": "gridfork.envs.offline:offline",
     "stocks": "gridfork.branching_env.gym.stocks:stocks",
 }
 """Each is a function of keywords that gives a BatchEnv. It is imported when it is asked for."""

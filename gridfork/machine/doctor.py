@@ -5,7 +5,7 @@ import shutil
 import subprocess
 from dataclasses import dataclass
 
-from gridfork.setup import setup_command
+from gridfork.machine.setup import setup_command
 from gridfork.snapshot import engines
 from gridfork.snapshot.criu import install as criu
 from gridfork.snapshot.docker import daemon

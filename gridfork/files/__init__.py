@@ -1,0 +1,1 @@
+"""Files, for every layer: where Gridfork keeps its own, and how it reads and writes a user's."""

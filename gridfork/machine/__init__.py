@@ -1,0 +1,1 @@
+"""Making this machine fit to play games, and checking that it is."""

@@ -1,0 +1,1 @@
+"""Whole jobs that join games to agents. Python, the commands and REST all call these."""
