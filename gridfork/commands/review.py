@@ -31,7 +31,8 @@ def review(
 
     with terminal.working() as stage, Game.open(game, engine=engine.value) as opened:
         path = out or Path(f"review-{opened.id}-{quote(broker, safe='')[:160]}.html")
-        if os.path.isdir(path) or not os.access(path.parent, os.W_OK):  # noqa: PTH112  (pathlib's may raise)
+        # With its slash, a parent that is no folder fails too. Pathlib's own checks may raise.
+        if os.path.isdir(path) or not os.access(f"{path.parent}/", os.W_OK):  # noqa: PTH112
             raise InputError(f"--out: cannot write a file at {path}")
         found = opened.review(
             broker,

@@ -90,6 +90,7 @@ def test_the_command_finds_an_applied_blunder_and_its_request_gives_the_same_eff
         (["--broker", "=1+2"], 'broker: "=1+2" is not in this game; did you mean "=1+1"?'),
         (["--broker", JAVA, "--seconds", "nan"], "seconds: should be a finite number"),
         (["--broker", JAVA, "--out", "absent/report.html"], "--out: cannot write a file at absent/report.html"),
+        (["--broker", JAVA, "--top", "0", "--out", f"{__file__}/a"], f"--out: cannot write a file at {__file__}/a"),
     ],
 )
 def test_bad_input_is_refused_before_any_play(blundered, words, message):
