@@ -6,12 +6,12 @@ from contextlib import suppress
 
 import numpy as np
 
+from gridfork.branching_env.core.words import amount
 from gridfork.branching_env.powertac import terms
 from gridfork.branching_env.powertac.interventions import Alter, Drop, Move
 from gridfork.branching_env.powertac.moves import Revoke, Tariff
 from gridfork.branching_env.powertac.observation import Offer
 from gridfork.branching_env.review.conduct import Change, Conduct, Suspect
-from gridfork.branching_env.review.words import amount
 from gridfork.errors import InputError
 from gridfork.spy_broker.gridfork_pb2 import TariffSpecification
 

@@ -6,10 +6,10 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from gridfork.branching_env.core.words import amount
 from gridfork.branching_env.powertac.interventions import Alter, Drop, Move
 from gridfork.branching_env.powertac.moves import Buy, Order, Sell
 from gridfork.branching_env.review.conduct import Change, Conduct, Suspect
-from gridfork.branching_env.review.words import amount
 from gridfork.spy_broker.messages import OPEN_TIMESLOTS
 
 if TYPE_CHECKING:

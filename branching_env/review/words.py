@@ -3,6 +3,7 @@
 from typing import TYPE_CHECKING, Any
 
 from gridfork.branching_env.core.review import Finding
+from gridfork.branching_env.core.words import amount, count, signed
 
 if TYPE_CHECKING:
     from gridfork.branching_env.review.game import Review
@@ -14,19 +15,6 @@ _ACCOUNTS = {
     "capacity": "capacity fees",
     "positions": "power still held",
 }
-
-
-def amount(number: float) -> str:
-    """Three digits or so."""
-    return f"{number:,.0f}" if abs(number) >= 100 else f"{float(f'{number:.3g}'):f}".rstrip("0").rstrip(".")
-
-
-def signed(number: float) -> str:
-    return f"{'+' * (number > 0)}{amount(number)}"
-
-
-def count(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'s' * (number != 1)}"
 
 
 def verdict(review: "Review") -> str:

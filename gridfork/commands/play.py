@@ -33,20 +33,23 @@ def play(
 ) -> None:
     """Play a game and record it."""
     from gridfork import Game, Scenario
+    from gridfork.spy_broker.messages import FIRST_TIMESLOT
     from gridfork.terminal import tables
     from gridfork.workflows import operations
 
     with terminal.working() as stage:
         if scenario is not None and resume is None:
             loaded = Scenario.load(scenario)
-            _stop(to, loaded.last_timeslot - loaded.timeslots + 1, loaded.last_timeslot)
+            if to is not None:  # Before a game is recorded.
+                operations.check_timeslot("--to", to, FIRST_TIMESLOT, loaded.last_timeslot)
             game = Game.start(loaded, engine=engine.value)
         elif scenario is None and resume is not None:
             game = Game.open(resume, engine=engine.value)
         else:
             raise InputError("give either SCENARIO or --resume GAME")
         with game:
-            stop = _stop(to, game.timeslot, game.last_timeslot)
+            stop = game.last_timeslot if to is None else to
+            operations.check_timeslot("--to", stop, game.timeslot, game.last_timeslot)
             terminal.note(f"Game {game.id}, on the {game.engine} engine: {game.engine_reason}")
             game.run_to(stop, progress=stage("Playing"))
             if stop < game.last_timeslot and game.freezes:
@@ -56,12 +59,6 @@ def play(
                     terminal.note(f"The game is recorded, but without a snapshot: {error}", "yellow")
             fields = operations.standing(game)
     (terminal.print_json if as_json else tables.print_game)(fields)
-
-
-def _stop(to: int | None, first: int, last: int) -> int:
-    if to is not None and not first <= to <= last:
-        raise InputError(f"--to: should be a timeslot from {first} to {last}, not {to}")
-    return last if to is None else to
 
 
 def evaluate(

@@ -2,13 +2,14 @@
 
 from collections.abc import Mapping
 from datetime import datetime
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, get_args
 
 from google.protobuf.json_format import MessageToDict
 from pydantic import BaseModel, Field
 
 from gridfork.branching_env.core.market import Refusal
 from gridfork.branching_env.core.result import Result
+from gridfork.branching_env.powertac.moves import Power
 from gridfork.branching_env.powertac.observation import Observation, Offer, Weather
 from gridfork.branching_env.store.catalog import GameInfo
 from gridfork.service.failures import Problem
@@ -106,6 +107,7 @@ class Registered(BaseModel):
     policies: list[str] = Field(description="For a seat or a `handover` move")
     brokers: list[str]
     scenarios: list[str]
+    powers: tuple[str, ...] = Field(get_args(Power), description="For a tariff")
 
 
 class Stage(BaseModel):
@@ -152,5 +154,6 @@ class Picture(BaseModel):
     question: str
     verdict: str
     columns: dict[str, list[str]]
+    numbers: tuple[str, ...] = Field(description="The headers of the columns that hold numbers")
     baseline: str
     warnings: list[str] = Field(description="Moves that were not carried out in full, and the result's notes")

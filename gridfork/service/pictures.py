@@ -6,13 +6,12 @@ from typing import TYPE_CHECKING, Any
 
 from pydantic import TypeAdapter
 
-from gridfork.branching_env.core import figure
+from gridfork.branching_env.core import figure, words
 from gridfork.branching_env.core.result import Result
 from gridfork.errors import ConflictError
 from gridfork.service.answers import Charts, Picture
 from gridfork.service.shelf import Row
 from gridfork.spy_broker.messages import DEFAULT_BROKER
-from gridfork.terminal import tables
 
 if TYPE_CHECKING:
     from gridfork.branching_env.data.frames import Data
@@ -31,11 +30,12 @@ def picture(job: Row) -> Picture:
     return Picture(
         figure=figure.fan(result),
         colours=figure.colours(result),
-        question=tables.question(result),
-        verdict=tables.verdict(result),
-        columns=tables.columns(result),
-        baseline=tables.baseline(result),
-        warnings=[*tables.refusals(result), *result.notes],
+        question=words.question(result),
+        verdict=words.verdict(result),
+        columns=words.columns(result),
+        numbers=words.NUMBERS,
+        baseline=words.baseline(result),
+        warnings=[*words.refusals(result), *result.notes],
     )
 
 

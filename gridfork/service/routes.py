@@ -30,7 +30,7 @@ jobs = APIRouter(tags=["jobs"])
 
 @games.get("/registry")
 def list_names(asked: Asked) -> answers.Registered:
-    """The policies, brokers and scenarios that a request may name."""
+    """The policies, brokers, scenarios and power types that a request may name."""
     return asked.service.registry.names
 
 

@@ -25,7 +25,7 @@ class Tasks:
         body = parse(Start, fields, "request")
         scenario = self._registry.scenario(body)
         stop = FIRST_TIMESLOT if body.to is None else body.to
-        _check_range("to", stop, FIRST_TIMESLOT, scenario.last_timeslot)
+        operations.check_timeslot("to", stop, FIRST_TIMESLOT, scenario.last_timeslot)
 
         def run(watch: Watch) -> str:
             watch.stage("Starting the server and the brokers")(0, 1)
@@ -67,7 +67,7 @@ class Tasks:
         check_fresh(trial := self._warm.open(game_id))
         if trial.timeslot == trial.last_timeslot:
             raise ConflictError(f"game: {game_id} is over; make a branch of an earlier timeslot to play on from there")
-        _check_range("to", stop, body.start + 1, trial.last_timeslot)
+        operations.check_timeslot("to", stop, body.start + 1, trial.last_timeslot)
         for broker, own in moves.items():
             check_broker("moves", broker, trial.brokers)
             try:
@@ -94,7 +94,7 @@ class Tasks:
     def branch(self, game_id: str, fields: Any, watch: Watch) -> Standing:
         wanted, recorded = parse(Branch, fields, "request").timeslot, self._warm.open(game_id)
         timeslot = recorded.timeslot if wanted is None else wanted
-        _check_range("timeslot", timeslot, FIRST_TIMESLOT, recorded.timeslot)
+        operations.check_timeslot("timeslot", timeslot, FIRST_TIMESLOT, recorded.timeslot)
         if timeslot == recorded.timeslot:  # the copy takes this snapshot along, and goes on with no replay
             self._warm.snapshot(recorded, timeslot, watch)
         with recorded.copy(timeslot) as game:
@@ -105,7 +105,7 @@ class Tasks:
         check_broker("broker", broker, recorded.brokers)
         if recorded.data_only:
             at = recorded.timeslot if timeslot is None else timeslot
-            _check_range("timeslot", at, FIRST_TIMESLOT, recorded.timeslot)
+            operations.check_timeslot("timeslot", at, FIRST_TIMESLOT, recorded.timeslot)
             return next(recorded.data.between(at, at).observations(broker))[0]
         if timeslot in (None, recorded.timeslot):
             with self._warm.hold(game_id, watch) as live:
@@ -114,8 +114,3 @@ class Tasks:
         assert timeslot is not None
         with self._warm.snapshot(recorded, timeslot, watch).branch() as past:
             return past.observe(broker)
-
-
-def _check_range(field: str, timeslot: int, first: int, last: int) -> None:
-    if not first <= timeslot <= last:
-        raise InputError(f"{field}: should be a timeslot from {first} to {last}, not {timeslot}")

@@ -36,6 +36,11 @@ def evaluate(
             return snapshot.evaluate(request, progress=branching, ray=ray)
 
 
+def check_timeslot(field: str, timeslot: int, first: int, last: int) -> None:
+    if not first <= timeslot <= last:
+        raise InputError(f"{field}: should be a timeslot from {first} to {last}, not {timeslot}")
+
+
 def standing(game: Game) -> dict[str, Any]:
     return {
         "game": game.id,

@@ -2,11 +2,14 @@
 
 import re
 from contextlib import contextmanager
+from typing import get_args
 
 import pytest
 from browsers import browser  # noqa: F401
 from playwright.sync_api import expect
 from services import serving
+
+from gridfork.branching_env.powertac.moves import Power
 
 TOKEN = "0123456789abcdef"
 BROKERS = ["<script>", "=1+1"]
@@ -77,6 +80,7 @@ def test_a_what_if_from_a_click_to_a_shared_link(visit, service, game):
         area.click(force=True)  # in the middle
         expect(page.get_by_label("Timeslot", exact=True)).to_have_value("372")
 
+        expect(page.locator(".move select").last.locator("option")).to_have_count(len(get_args(Power)))
         page.get_by_label("Hours to play").fill("3")
         page.get_by_label("Trials").fill("2")
         for _ in ACTIONS[2:]:

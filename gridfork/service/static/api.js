@@ -2,6 +2,8 @@
 
 import { button, el, field, fill, hint } from "./dom.js";
 
+export const FIRST_TIMESLOT = 360;
+
 const POLL_S = 0.25;
 const RETRY_MS = 1000;
 

@@ -11,6 +11,8 @@ export function fill(node, ...children) {
 
 export const hint = (...children) => el("p", { className: "hint" }, children);
 
+export const card = (title, ...children) => el("section", { className: "card" }, el("h2", {}, title), children);
+
 export const problem = (error) => el("p", { className: "problem", role: "alert" }, error.message);
 
 export const field = (label, control) => el("label", { className: "field" }, el("span", {}, label), control);

@@ -1,7 +1,7 @@
 // One game: its course, the form for a what-if, and the answer.
 
-import { api, follow } from "../api.js";
-import { button, el, fill, hint, problem, when } from "../dom.js";
+import { FIRST_TIMESLOT, api, follow } from "../api.js";
+import { button, card, el, fill, hint, problem, when } from "../dom.js";
 import { whatIf } from "./form.js";
 import { showResult } from "./result.js";
 import { timeline } from "./timeline.js";
@@ -21,7 +21,7 @@ export async function showGame(root, id, jobId, signal) {
   const over = game.timeslot === game.last_timeslot;
   const course = timeline(
     game,
-    job?.request.timeslot ?? (over ? Math.floor((360 + game.timeslot) / 2) : game.timeslot),
+    job?.request.timeslot ?? (over ? Math.floor((FIRST_TIMESLOT + game.timeslot) / 2) : game.timeslot),
   );
   if (game.data_only) {
     const note = hint("This game was imported with --data-only, so it can be looked at, but not branched.");
@@ -78,8 +78,6 @@ export async function showGame(root, id, jobId, signal) {
 }
 
 const step = (number) => el("span", { className: "step" }, String(number));
-
-const card = (title, ...children) => el("section", { className: "card" }, el("h2", {}, title), children);
 
 const origin = ({ game, timeslot }) => [el("a", { href: `#/games/${game}` }, game), ` at ${timeslot}`];
 

@@ -1,9 +1,7 @@
 // The recorded games, and starting a new one.
 
-import { api, follow } from "../api.js";
-import { button, el, field, fill, hint, problem, remover, select, table, when } from "../dom.js";
-
-const FIRST_TIMESLOT = 360;
+import { FIRST_TIMESLOT, api, follow } from "../api.js";
+import { button, card, el, field, fill, hint, problem, remover, select, table, when } from "../dom.js";
 
 export async function showList(root, signal) {
   const [{ games }, names] = await Promise.all([api("games", { signal }), api("registry", { signal })]);
@@ -36,13 +34,8 @@ export async function showList(root, signal) {
     el(
       "div",
       { className: "columns wide-first" },
-      el(
-        "section",
-        { className: "card" },
-        el("h2", {}, "Games"),
-        rows.length ? table(["Game", "Brokers", "Hours played", "Created"], rows, ["Hours played"]) : none,
-      ),
-      el("section", { className: "card" }, el("h2", {}, "New game"), starter(names, signal)),
+      card("Games", rows.length ? table(["Game", "Brokers", "Hours played", "Created"], rows, ["Hours played"]) : none),
+      card("New game", starter(names, signal)),
     ),
   );
 }

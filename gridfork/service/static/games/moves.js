@@ -2,17 +2,6 @@
 
 import { el, field, fill, remover, select } from "../dom.js";
 
-const POWERS = [
-  "consumption",
-  "production",
-  "storage",
-  "interruptible_consumption",
-  "thermal_storage_consumption",
-  "solar_production",
-  "wind_production",
-  "battery_storage",
-  "electric_vehicle",
-].map((each) => [each, each.replaceAll("_", " ")]);
 const MESSAGES = [
   ["order", "orders"],
   ["tariff_spec", "tariffs"],
@@ -22,6 +11,7 @@ const MESSAGES = [
 /** By type: its title, and its fields. A field's `value` is a new move's, and `absent` is what leaving it out means. */
 function kinds(game, names) {
   const brokers = game.brokers.map((name) => [name, name]);
+  const powers = names.powers.map((each) => [each, each.replaceAll("_", " ")]);
   const order = (limit) => [
     { key: "mwh", label: "MWh", value: 20, min: 0 },
     { key: "ahead", label: "Hours ahead", value: 12, min: 1, max: 24, step: 1 },
@@ -38,14 +28,14 @@ function kinds(game, names) {
     tariff: [
       "Offer a tariff",
       [
-        { key: "power", label: "For", choices: POWERS, value: "consumption", absent: "consumption" },
+        { key: "power", label: "For", choices: powers, value: "consumption", absent: "consumption" },
         { key: "price", label: "Per kWh", value: 0.09 },
         { key: "daily_fee", label: "Daily fee", placeholder: "0", absent: "" },
       ],
     ],
     revoke: [
       "Revoke a tariff",
-      [{ key: "tariff", label: "The newest one for", choices: POWERS, value: "consumption" }],
+      [{ key: "tariff", label: "The newest one for", choices: powers, value: "consumption" }],
     ],
     drop: ["Drop a broker's messages", rule],
     delay: [

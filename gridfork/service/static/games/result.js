@@ -18,7 +18,7 @@ export async function showResult(place, job, signal) {
       el("p", { className: "verdict" }, picture.verdict),
       hint(`${picture.question}, from timeslot ${job.result.timeslot}.`),
     ),
-    table(Object.keys(picture.columns), rows, ["Effect", "95% interval", "Wins"]),
+    table(Object.keys(picture.columns), rows, picture.numbers),
     plot,
     hint(
       picture.baseline,

@@ -1,10 +1,9 @@
 // Cash, price and market share over time, and the timeslot that is picked in them.
 
-import { api } from "../api.js";
+import { FIRST_TIMESLOT, api } from "../api.js";
 import { el, fill, hint, problem, swatch } from "../dom.js";
 import { draw } from "../plot.js";
 
-const FIRST_TIMESLOT = 360;
 const CHARTS = { cash: "Cash", price: "Wholesale price per MWh", share: "Market share" };
 
 /** Gives its `node`, the picked `timeslot`, and `load`, which draws the charts. It calls `onpick` after a change. */

@@ -1,11 +1,10 @@
 // #/signals shows what `gridfork signals` has said, and how the paper accounts have fared.
 
 import { api } from "../api.js";
-import { el, fill, hint, table } from "../dom.js";
+import { card, el, fill, hint, table } from "../dom.js";
 import { draw } from "../plot.js";
 
 const money = (amount) => amount.toLocaleString([], { minimumFractionDigits: 2, maximumFractionDigits: 2 });
-const card = (title, ...children) => el("section", { className: "card" }, el("h2", {}, title), children);
 const lines = (stocks, text) => stocks.map((each) => el("div", {}, text(each)));
 
 function action({ action, shares, stock }) {
