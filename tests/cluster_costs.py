@@ -37,7 +37,7 @@ with gridfork.Game.start(scenario(), engine="criu") as game:
     snapshot = game.snapshot()
 stage = snapshot._stage
 print("recipe, bytes:", len(cloudpickle.dumps(shipping.recipe_of(snapshot))))
-print("files, bytes:", sum(map(len, shipping._files(stage.record).values())))
+print("files, bytes:", sum(map(len, stage.record.files().values())))
 
 start = cpu_s()
 with closing(rebuild.rebuild(stage, snapshot._history, policies=stage.policies())) as live:

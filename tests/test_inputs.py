@@ -8,6 +8,7 @@ from samples import HEADER, START_MS, epw, table, truth, when, xml
 
 import gridfork
 from gridfork.branching_env.core.validation import read_json
+from gridfork.branching_env.powertac import shipping
 from gridfork.snapshot import engines
 from gridfork.spy_broker import boot, weather_files
 
@@ -117,6 +118,11 @@ def test_a_game_is_played_on_the_dates_and_weather_of_a_table(criu, tmp_path):
         with game.snapshot() as snapshot, snapshot.branch(trial=3) as branch:
             branch.run(1)
             seen = branch.observe("me")
+    # As a Ray node rebuilds it.
+    origin = shipping.recipe_of(snapshot).open(snapshot._stage.record.files, lambda: None)
+    with origin.branch(trial=3) as far:
+        far.run(1)
+    assert far.digest == branch.digest
     assert (seen.weather.temperature, seen.weather.wind_speed) == truth(363)[:2]
     assert (seen.hour, seen.weekday) == (when(363).hour, when(363).isoweekday())
     assert 0 < abs(seen.forecast[-1].temperature - truth(363 + 24)[0]) < 6

@@ -13,9 +13,8 @@ from gridfork.branching_env.store.tape import Tape
 
 def copy(stage: Stage, history: History) -> str:
     """Records this history under a new id, which it returns. The two games share nothing that changes."""
-    timeslots = range(history.first, history.timeslot + 1)
-    lines = {each: history.line(each) or history[each].to_line() for each in timeslots}
-    shared = max(each for each in timeslots if history.is_recorded(each))
+    lines = dict(enumerate(history.lines(), history.first))
+    shared = max(each for each in lines if history.is_recorded(each))
     stamp = stage.stamp
     record = stage.record.copy({"origin": {"game": stage.record.game, "timeslot": history.timeslot}})
     with ExitStack() as stack:

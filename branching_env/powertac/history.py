@@ -91,6 +91,10 @@ class History:
         entry = self._entries[timeslot - FIRST_TIMESLOT]
         return entry if isinstance(entry, bytes) else None
 
+    def lines(self) -> tuple[bytes, ...]:
+        """What a record of it would hold, with a branch's own timeslots."""
+        return tuple(each if isinstance(each, bytes) else each.to_line() for each in self._entries)
+
     def __getitem__(self, timeslot: int) -> Entry:
         entry = self._entries[timeslot - FIRST_TIMESLOT]
         try:

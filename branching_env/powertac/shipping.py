@@ -15,9 +15,7 @@ from gridfork.branching_env.core.result import Result
 from gridfork.branching_env.powertac import rebuild
 from gridfork.branching_env.powertac.recipe import Recipe
 from gridfork.branching_env.powertac.snapshot import Request, Snapshot
-from gridfork.branching_env.store.record import Record
 from gridfork.errors import InputError, RecordError
-from gridfork.spy_broker.launch import BOOT_FILE
 
 _registry = threading.Lock()  # cloudpickle has one for the whole process
 
@@ -39,7 +37,7 @@ def evaluate_on(address: str, snapshot: Snapshot, request: Request, progress: Pr
         if progress:
             progress(*latest)
 
-    with Cluster(recipe_of(snapshot), _files(stage.record), _packer(stage.scenario.folder), report) as cluster:
+    with Cluster(recipe_of(snapshot), stage.record.files(), _packer(stage.scenario.folder), report) as cluster:
         return evaluate(snapshot, request, progress=report, executor=cluster)
 
 
@@ -54,16 +52,10 @@ def recipe_of(snapshot: Snapshot) -> Recipe:
         game=snapshot.game,
         engine=stage.wanted if isinstance(stage.wanted, str) else stage.engine.name,
         header=stage.record.header,
-        lines=tuple(each if isinstance(each, bytes) else each.to_line() for each in history._entries),
+        lines=history.lines(),
         inputs=snapshot._inputs,
         state=snapshot._state,
     )
-
-
-def _files(record: Record) -> dict[str, bytes]:
-    """The inputs that were copied into the record. Its own marks have no suffix."""
-    names = {path.name for path in record.folder.glob("*.*") if path.suffix not in (".json", ".jsonl")}
-    return {name: record.file(name) for name in {BOOT_FILE, *names}}
 
 
 def _packer(folder: Path) -> Callable[[object], bytes]:

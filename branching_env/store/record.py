@@ -97,12 +97,16 @@ class Record:
         with self._present():
             return (self.folder / name).read_bytes()
 
+    def files(self) -> dict[str, bytes]:
+        """What another record of this game starts with: the input files, and the mark that it does not repeat."""
+        with self._present():
+            names = {each.name for each in self.folder.iterdir() if each.is_file()} - {_HEADER, _TIMESLOTS, _PINNED}
+        return {name: self.file(name) for name in names}
+
     def copy(self, fields: Mapping[str, Any]) -> Self:
         """A new record of the same input files, with no timeslot yet. `fields` change its header."""
         header = {name: value for name, value in self.header.items() if name != "created"}
-        with self._present():
-            names = {each.name for each in self.folder.iterdir() if each.is_file()} - {_HEADER, _TIMESLOTS, _PINNED}
-        return self.create({**header, **fields}, {name: self.file(name) for name in names})
+        return self.create({**header, **fields}, self.files())
 
     def read(self) -> list[bytes]:
         """The whole lines."""
