@@ -15,8 +15,12 @@ from gridfork.errors import InputError
 
 MAX_BYTES = 16 << 30
 """Decompressed, with all that precedes the file in an archive. A tournament game's log has 1 to 2 GB."""
+MAX_RATIO = 200
+"""Of the decompressed size to the file's. A log's is about 12."""
 MAX_MEMBERS = 10_000
 
+_SAMPLE_BYTES = 16 << 20
+"""How much is decompressed before a file is judged by its ratio."""
 _HEADERS_BYTES = 32 << 20
 _CHUNK_BYTES = 1 << 18
 _UNPACKERS: dict[bytes, Callable[[io.BufferedIOBase], io.BufferedIOBase]] = {
@@ -56,12 +60,15 @@ class LogFile:
                 self.size, head = self._path.stat().st_size, file.peek(8)
                 unpack = next((each for magic, each in _UNPACKERS.items() if head.startswith(magic)), None)
                 stream = stack.enter_context(unpack(file)) if unpack else file
-                left = self._find(stream) if stream.read(512)[257:262] == b"ustar" else self._rewind(stream)
-                count = 0
+                in_archive = stream.read(512)[257:262] == b"ustar"
+                left, count = self._find(stream) if in_archive else self._rewind(stream), 0
                 while chunk := stream.read1(min(_CHUNK_BYTES, left - count)):
                     count += len(chunk)
-                    self._check_size(count, self._limit)
                     self.done = file.tell()
+                    self._check_ratio(stream.tell(), self.done)
+                    # What it will come to, since reading up to the limit would take minutes.
+                    foreseen = count * self.size // self.done if count > _SAMPLE_BYTES and not in_archive else 0
+                    self._check_size(max(count, foreseen), self._limit)
                     yield chunk
         except EOFError:
             return
@@ -90,7 +97,12 @@ class LogFile:
                 if member.isfile() and not name.startswith(".") and self._is_wanted(name):
                     stream.seek(member.offset_data)
                     return member.size
+                self._check_ratio(member.offset_data + member.size, self.size)  # passing a file decompresses it
         raise self.error(f"is an archive that holds no {self._what}")
+
+    def _check_ratio(self, decompressed: int, compressed: int) -> None:
+        if decompressed > max(_SAMPLE_BYTES, MAX_RATIO * compressed):
+            raise self.error(f"unpacks to more than {MAX_RATIO} times its size, which no {self._what} does")
 
     def _check_size(self, count: int, limit: int) -> None:
         if count > limit:

@@ -11,6 +11,7 @@ import gridfork
 from gridfork import InputError
 from gridfork.files.sheet import Sheet
 from gridfork.spy_broker import boot, bootdata, weather_files
+from gridfork.spy_broker.logfile import LogFile
 from gridfork.spy_broker.statelog import StateLog
 from gridfork.workflows import operations
 
@@ -71,6 +72,8 @@ CASES = [
         "DOCTYPE",
     ),
     (read_log, lambda: gzip.compress(b"1:a::1::new" + b"\n" * 1_100_000), "a timeslot in it does not end"),
+    (read_log, lambda: gzip.compress((b"1:a::1::" + b"x" * 99_999 + b"\n") * 200), "more than 200 times its size"),
+    (read_log, lambda: gzip.compress(member(tarfile.REGTYPE, 8 << 30) + bytes(1 << 20)), "more than 200 times"),
     (read_log, lambda: member(tarfile.GNUTYPE_LONGNAME, 8 << 30), "headers hold more than 32 MB"),
     (read_log, lambda: member(tarfile.REGTYPE) * 10_001, "more than 10,000 files"),
     (read_log, lambda: member(tarfile.XHDTYPE) * 2_000, "cannot be read"),
@@ -82,3 +85,12 @@ def test_input_past_a_limit_is_refused(read, make, problem, tmp_path):
     (tmp_path / "file").write_bytes(make())
     with pytest.raises(InputError, match=problem):
         read(tmp_path / "file")
+
+
+def test_a_log_that_is_too_large_is_refused_by_its_beginning(tmp_path):
+    with (tmp_path / "log").open("wb") as file:
+        file.truncate(17 << 30)
+    log = LogFile("log", tmp_path / "log", "log", bool)
+    with pytest.raises(InputError, match="more than 16,384 MB"):
+        for _ in log.chunks():
+            assert log.done < 32 << 20

@@ -13,7 +13,7 @@ from pydantic import Field
 
 from gridfork.branching_env.core import statistics
 from gridfork.branching_env.core.evaluate import Progress
-from gridfork.branching_env.core.executor import Threads, usable_cores
+from gridfork.branching_env.core.executor import Threads
 from gridfork.branching_env.core.validation import Integer, Record
 from gridfork.errors import InputError
 
@@ -131,7 +131,8 @@ def compare(
     names = list(arena.contestants)
     if not 1 <= len(names) <= MAX_CONTESTANTS:
         raise InputError(f"contestants: should be from 1 to {MAX_CONTESTANTS}, not {len(names)}")
-    threads, width = Threads(workers), min(workers or usable_cores(), usable_cores())
+    threads = Threads(workers)
+    width = threads.width
     # A few seeds at a time, side by side: no worker waits while another prepares a seed, and few are open at once.
     order = [(seed, name) for at in range(0, len(seeds), width) for name in names for seed in seeds[at : at + width]]
     done = 0

@@ -117,6 +117,19 @@ def _verdict(
     return None, statistics.decisive(base, rest.values())
 
 
+def _by_moves(actions: Mapping[str, Sequence[Move]]) -> list[list[str]]:
+    """The names of equal actions, grouped. Not every move has a hash, so only those that read alike are compared."""
+    groups: dict[str, list[str]] = {}
+    alike: dict[str, list[str]] = {}
+    for name, moves in actions.items():
+        firsts = alike.setdefault(repr(moves), [])
+        first = next((each for each in firsts if actions[each] == moves), name)
+        if first == name:
+            firsts.append(name)
+        groups.setdefault(first, []).append(name)
+    return list(groups.values())
+
+
 class _Contest(Generic[Move]):
     """Plays a request's actions on trials, and counts the work."""
 
@@ -146,14 +159,8 @@ class _Contest(Generic[Move]):
         """Add these trials to each named action's tally, and give the baseline's."""
         origin, request = self._origin, self._request
         # Actions with equal moves share a branch. An empty one still has its own, as a check on the market.
-        distinct: list[Sequence[Move]] = []
-        sharers: list[list[Tally]] = []
-        for name, tally in tallies.items():
-            if request.actions[name] in distinct:
-                sharers[distinct.index(request.actions[name])].append(tally)
-            else:
-                distinct.append(request.actions[name])
-                sharers.append([tally])
+        groups = _by_moves({name: request.actions[name] for name in tallies})
+        distinct = [request.actions[names[0]] for names in groups]
         self.branches += (len(distinct) + 1) * len(trials)
         self._total -= (len(tallies) - len(distinct)) * len(trials) * self._horizon
         self._advance(0)
@@ -169,10 +176,10 @@ class _Contest(Generic[Move]):
                 marks = next(traces)
                 base = score(marks, marks, request, origin.brokers, origin.timeslot)
                 baseline.add(trial, base, base)
-                for group in sharers:
+                for names in groups:
                     scored = score(next(traces), marks, request, origin.brokers, origin.timeslot)
-                    for tally in group:
-                        tally.add(trial, scored, base)
+                    for name in names:
+                        tallies[name].add(trial, scored, base)
         return baseline
 
     def _advance(self, timeslots: int = 1) -> None:

@@ -74,6 +74,11 @@ class Threads:
         if self.workers is not None and self.workers < 1:
             raise InputError("workers: should be at least 1")
 
+    @property
+    def width(self) -> int:
+        """How many jobs run at once."""
+        return min(self.workers or usable_cores(), usable_cores())
+
     def play(
         self, origin: Origin[Move], runs: Iterable[Run[Move]], tick: Callable[[], None]
     ) -> Generator[Trace, None, None]:
@@ -83,7 +88,7 @@ class Threads:
         self, jobs: Iterable[Callable[[Callable[[], None]], T]], tick: Callable[[], None]
     ) -> Generator[T, None, None]:
         """As `play`, for any work. A job calls its argument after each timeslot, which may raise to stop it."""
-        workers = min(self.workers or usable_cores(), usable_cores())
+        workers = self.width
         events: SimpleQueue[Future[T] | None] = SimpleQueue()  # A finished branch, or None for a timeslot.
         stopped = threading.Event()
         started: deque[Future[T]] = deque()

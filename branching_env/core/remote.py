@@ -4,14 +4,12 @@ import functools
 import pickle
 import signal
 import socket
-import threading
 import time
 import traceback
 from collections.abc import Callable
-from concurrent.futures import CancelledError, ThreadPoolExecutor, wait
 from contextlib import closing
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeVar
 
 import ray
 
@@ -19,8 +17,9 @@ from gridfork.branching_env.core.executor import Threads, Trace
 from gridfork.branching_env.core.market import Origin
 from gridfork.errors import GridforkError, InputError
 
+T = TypeVar("T")
+
 _REPORT_EVERY_S = 0.5
-_WAKE_EVERY_S = 0.01
 
 
 class Recipe(Protocol):
@@ -83,9 +82,8 @@ def play(order: Order, branch: int, run: bytes) -> Trace:
             order.board.post.remote(order.name, branch, played)
             reported = time.monotonic()
 
-    # Ray cancels with a KeyboardInterrupt in this thread. The branch has another, and so always closes whole.
-    with closing(Threads(1).play(_origin(order), [unpack(run)], tick)) as traces:
-        return next(traces)
+    origin = _origin(order)
+    return _apart(functools.partial(unpack(run).play, origin), tick)
 
 
 @ray.remote(num_cpus=1, max_retries=0)
@@ -119,24 +117,12 @@ def _origin(order: Order) -> Origin[Any]:
     """Only the last is held, as an open origin cannot be evicted."""
     if order.name not in _opened:
         _opened.clear()
-        _opened[order.name] = _open(order)
+        files = functools.partial(ray.get, order.files)
+        _opened[order.name] = _apart(functools.partial(_recipe(order).open, files))
     return _opened[order.name]
 
 
-def _open(order: Order) -> Origin[Any]:
-    """In a thread of its own, since a cancellation in the midst of a clean-up would leave a game running."""
-    ended = threading.Event()
-
-    def go_on() -> None:
-        if ended.is_set():
-            raise CancelledError
-
-    recipe = _recipe(order)
-    with ThreadPoolExecutor(1) as pool:
-        try:
-            opening = pool.submit(recipe.open, functools.partial(ray.get, order.files), go_on)
-            while not opening.done():
-                wait([opening], _WAKE_EVERY_S)  # Ray's KeyboardInterrupt does not end a wait by itself.
-            return opening.result()
-        finally:
-            ended.set()
+def _apart(job: Callable[[Callable[[], None]], T], tick: Callable[[], None] = lambda: None) -> T:
+    """Ray cancels with a KeyboardInterrupt in this thread. The job has another, and so always closes its game whole."""
+    with closing(Threads(1).each([job], tick)) as results:
+        return next(results)

@@ -1,7 +1,9 @@
 """The Python half of a game: what the messages so far tell, and the moves and rules still to come."""
 
+import bisect
 import copy
 from collections.abc import Mapping, Sequence
+from operator import itemgetter
 from typing import Any, Self
 
 from gridfork.branching_env.core.market import Refusal
@@ -17,6 +19,8 @@ from gridfork.spy_broker import messages
 from gridfork.spy_broker.gridfork_pb2 import Batch
 from gridfork.spy_broker.messages import Letter
 from gridfork.spy_broker.weather import Weather
+
+_WHEN = itemgetter(0)
 
 
 class Mailbag:
@@ -50,6 +54,9 @@ class State:
         self.desk = Desk(opening, scenario.retailers)
         self.censor = Censor()
         self.scheduled: list[tuple[int, Ticket, Move]] = []
+        """By the timeslot at which each is due, and then as they were given."""
+        self.last_handover = 0
+        """The timeslot of the last one that was scheduled."""
         self.moves_given = 0
         self.asked: dict[str, tuple[Move, ...]] = {}
         """The policies' moves for the timeslot in progress. After a failure, they are not asked for again."""
@@ -98,18 +105,16 @@ class State:
                 each.read(timeslot, self._mail_of(broker))
 
     def schedule(self, ticket: Ticket, move: Move) -> None:
-        self.scheduled.append((self.timeslot if move.at is None else move.at, ticket, move))
+        at = self.timeslot if move.at is None else move.at
+        bisect.insort(self.scheduled, (at, ticket, move), key=_WHEN)
+        if move.type == "handover":
+            self.last_handover = max(self.last_handover, at)
 
     def take_due(self, *, by_policy: bool) -> list[tuple[Ticket, Move]]:
         """Overdue moves too, since a server on the wall clock does not wait for them."""
-        due, later = [], []
-        for at, ticket, move in self.scheduled:
-            if at <= self.timeslot and ticket.by_policy == by_policy:
-                due.append((ticket, move))
-            else:
-                later.append((at, ticket, move))
-        self.scheduled = later
-        return due
+        due = self.scheduled[: bisect.bisect(self.scheduled, self.timeslot, key=_WHEN)]
+        self.scheduled[: len(due)] = [each for each in due if each[1].by_policy != by_policy]
+        return [(ticket, move) for _, ticket, move in due if ticket.by_policy == by_policy]
 
     @property
     def cash(self) -> dict[str, float]:

@@ -131,8 +131,7 @@ class Turn:
     def _is_read(self) -> bool:
         """Whether some policy may look at the raw messages."""
         state = self._state
-        coming = any(isinstance(move, Handover) for _, _, move in state.scheduled)
-        return coming or any(policy.reads_messages for policy in state.policies.values())
+        return state.last_handover > self._now or any(policy.reads_messages for policy in state.policies.values())
 
     def _intervene(self, broker: str, move: Move) -> None:
         state = self._state

@@ -121,9 +121,9 @@ def evict() -> bool:
     def over_budget() -> bool:
         return sum({inode: size for each in sizes.values() for inode, size in each.items()}.values()) > budget
 
-    unproven = None
+    unproven, over = None, over_budget()
     for folder in sorted(used, key=used.__getitem__):
-        if not over_budget() and disk.free_bytes() >= SPARE_BYTES:
+        if not over and disk.free_bytes() >= SPARE_BYTES:
             break
         try:
             record = Record.locate(folder.parent.parent.name)
@@ -136,7 +136,9 @@ def evict() -> bool:
             del sizes[folder]
         except BlockingIOError:
             pass
-    if unproven and over_budget():
+        if folder not in sizes:
+            over = over_budget()
+    if unproven and over:
         _warn_unproven(unproven)
     return len(sizes) < len(used)
 

@@ -28,6 +28,14 @@ def test_equal_actions_share_a_branch_but_an_empty_one_has_its_own():
     assert (result.branches, result.best, result.decisive) == (6, "a", False)
 
 
+def test_actions_are_not_each_compared_with_all_the_others(monkeypatch):
+    compared, equal = [], Earn.__eq__
+    monkeypatch.setattr(Earn, "__eq__", lambda *pair: compared.append(pair) or equal(*pair))
+    result = ask({str(number): [Earn(mean=number // 2)] for number in range(100)}, trials=1)
+    assert result.branches == 51
+    assert len(compared) <= 100
+
+
 def test_an_action_cannot_inflate_the_price_of_its_own_position():
     breakdown = ask({"buy": [Buy(units=20)]}).actions["buy"].breakdown
     assert breakdown == pytest.approx({"sales": 0, "trade": -200, "stock": 240})
