@@ -38,6 +38,9 @@ class Letter(NamedTuple):
 
 
 def read(messages: Iterable[Message]) -> list[Letter]:
+    new = tuple.__new__  # a named tuple's own constructor is Python code, and a timeslot has hundreds of letters
     return [
-        Letter(kind, each.broker, getattr(each, kind), each) for each in messages if (kind := each.WhichOneof("body"))
+        new(Letter, (kind, each.broker, getattr(each, kind), each))
+        for each in messages
+        if (kind := each.WhichOneof("body"))
     ]

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 
 from gridfork.branching_env.core.validation import quoted, suggestion
 from gridfork.branching_env.powertac.views import Ledger, Public
-from gridfork.branching_env.store import cache, disk
+from gridfork.branching_env.store import cache
 from gridfork.branching_env.store.tape import Page, Tape
 from gridfork.errors import GridforkError, InputError, RecordError
 from gridfork.spy_broker import gridfork_pb2 as pb
@@ -84,7 +84,7 @@ def unpack(page: Page) -> bytes:
 def keep(tape: Tape, page: Page, checksum: int) -> None:
     """Play does not depend on the tape: a replay can make up for a page that is not written."""
     try:
-        if disk.free_bytes() >= cache.SPARE_BYTES:
+        if tape.free_bytes() >= cache.SPARE_BYTES:
             tape.write(page, checksum)
     except GridforkError as error:
         logging.getLogger("gridfork").debug("%s", error)

@@ -38,6 +38,11 @@ class Tape:
             self._writer = self._writer or self._create()
             self._writer.execute("REPLACE INTO pages VALUES (?, ?, ?, ?, ?, ?)", (page[0], checksum, *page[1:]))
 
+    def free_bytes(self) -> int:
+        """Of its disk. It is asked at every timeslot, and finding the home folder again would cost more."""
+        with self._translated():
+            return shutil.disk_usage(self._record.folder).free
+
     def checksums(self) -> dict[int, int]:
         """By timeslot. A tape that is missing or damaged has none."""
         try:
