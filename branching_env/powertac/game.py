@@ -11,7 +11,8 @@ from gridfork.branching_env.core.evaluate import Progress, check_broker, check_r
 from gridfork.branching_env.core.market import Refusal
 from gridfork.branching_env.core.validation import parse, whole
 from gridfork.branching_env.powertac import copying, rebuild, traffic, turn
-from gridfork.branching_env.powertac.history import Entry, History, Inputs, save_code
+from gridfork.branching_env.powertac.history import Entry, History, Inputs
+from gridfork.branching_env.powertac.host import Host
 from gridfork.branching_env.powertac.interventions import MOVES, Move
 from gridfork.branching_env.powertac.observation import Observation, Policy
 from gridfork.branching_env.powertac.planner import Planner
@@ -42,7 +43,7 @@ class Game:
         raise NotImplementedError
 
     def __init__(self, stage: Stage, history: History, session: Session | None, origin: Snapshot | None = None) -> None:
-        self._stage, self._history, self._session = stage, history, session
+        self._stage, self._history, self._host = stage, history, Host(stage, history, session)
         self._origin = origin
         """A branch's snapshot. Branches are not recorded on disk."""
         self._inputs = Inputs()
@@ -52,10 +53,6 @@ class Game:
         self._closed = False
         self._tape = Tape(stage.record)
         self._subscriptions = traffic.Subscriptions()
-        self._newcomers: dict[str, Policy] = {}
-        """The policies given to `open`, until the record says that they took over."""
-        self._dropped: Session | None = None
-        """The session that failed. Its policies, which may have learned, go on in the next."""
 
     @classmethod
     def start(
@@ -87,7 +84,7 @@ class Game:
         """A recorded game, at its last timeslot. No process starts until one is needed."""
         stage = Stage.open(game, engine, cls.load_policy, policies or {})
         opened = cls(stage, History(stage.record.read()), None)
-        opened._newcomers = dict(policies or {})
+        opened._host.newcomers = dict(policies or {})
         return opened
 
     @classmethod
@@ -181,7 +178,7 @@ class Game:
     @property
     def is_running(self) -> bool:
         """Whether it has processes now. They start when they are needed."""
-        return self._session is not None
+        return self._host.session is not None
 
     @property
     def data_only(self) -> bool:
@@ -236,7 +233,7 @@ class Game:
         while self.timeslot < timeslot:
             session = self._live(progress)
             self._plan(session)
-            self._play(session)
+            self._host.play(self._inputs, self._commit, frugal=self._frugal)
             self._refused += [
                 Refusal(each.timeslot, each.move - self._first_move, each.outcome, each.reason)
                 for ticket, each in session.state.refusals
@@ -287,7 +284,7 @@ class Game:
 
     def close(self) -> None:
         self._closed = True
-        self._drop_session()
+        self._host.drop()
         self._tape.close()
         self.release()
 
@@ -316,7 +313,7 @@ class Game:
         except CapacityError:
             raise
         except BaseException:  # a freeze that broke off may have left the processes in any state
-            self._drop_session()
+            self._host.drop()
             raise
 
     def _recall(self, history: History, inputs: Inputs, progress: Progress | None) -> Snapshot:
@@ -324,8 +321,7 @@ class Game:
 
     @property
     def _is_live(self) -> bool:
-        """Whether it has policies of its own, which the record may not give back."""
-        return not self._closed and (self._session or self._dropped) is not None
+        return not self._closed and self._host.has_policies
 
     @property
     def _state(self) -> State:
@@ -337,28 +333,23 @@ class Game:
 
     def _live(self, progress: Progress | None = None) -> Session:
         self._check_open()
-        if self._session is None:
-            # Newcomers watch the game from its start, unless it can be had from snapshots alone.
-            watch = self._newcomers and not (self._dropped or self._stage.record.unrepeatable)
-            seats = self._stage.policies() | self._newcomers if watch else None
-            self._session = rebuild.rebuild(self._stage, self._history, progress, seats)
-            if self._dropped:
-                state, old = self._session.state, self._dropped.state
-                state.policies, state.asked = old.policies, old.asked
-                self._dropped = None
-            if self._origin is None and not self._refused:
-                self._first_move = self._session.state.moves_given
-        return self._session
+        if session := self._host.session:
+            return session
+        session = self._host.revive(progress)
+        if self._origin is None and not self._refused:
+            self._first_move = session.state.moves_given
+        return session
 
     def _commit(self, entry: Entry) -> None:
-        assert self._session
+        session = self._host.session
+        assert session
         if self._origin is None:
             line = entry.to_line()
-            traffic.keep(self._tape, self._session.page(), zlib.crc32(line))  # first, so that no reader misses it
+            traffic.keep(self._tape, session.page(), zlib.crc32(line))  # first, so that no reader misses it
             self._stage.record.append(line)
             self._history.append(line)  # far smaller than the moves themselves
         else:
-            self._history.append(entry if self._frugal else replace(entry, page=self._session.page()))
+            self._history.append(entry if self._frugal else replace(entry, page=session.page()))
         self._inputs = Inputs(self._inputs.trial)
 
     def _plan(self, session: Session) -> None:
@@ -366,31 +357,6 @@ class Game:
             if isinstance(policy, Planner) and broker not in session.state.asked:
                 # Not stored: it holds the policy in the midst of planning.
                 policy.plan(broker, self.timeslot, lambda: self._capture(session, self._inputs, store=False))
-
-    def _play(self, session: Session) -> None:
-        state = session.state
-        now, before = self.timeslot, dict(state.policies)
-        try:
-            saved = {name: save_code(policy) for name, policy in before.items() if name in self._newcomers}
-            self._commit(replace(session.play(self._inputs, frugal=self._frugal), policies=saved))
-            state.asked, self._newcomers = {}, {}
-        except BaseException:
-            if self.timeslot == now:  # any handover is undone with the timeslot
-                stayed = [name for name, policy in before.items() if state.policies.get(name) is policy]
-                state.policies, state.asked = (
-                    before,
-                    {name: state.asked[name] for name in stayed if name in state.asked},
-                )
-            else:
-                state.asked = {}
-            self._drop_session()
-            raise
-
-    def _drop_session(self) -> None:
-        session, self._session = self._session, None
-        if session:
-            self._dropped = session
-            session.close()
 
 
 def _check_timeslot(timeslot: int, first: int, last: int) -> None:
