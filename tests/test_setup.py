@@ -141,7 +141,7 @@ def test_a_docker_that_does_not_install_is_skipped(monkeypatch, tmp_path, criu):
     assert "no docker.io" in step.reason
 
 
-def test_only_the_pinned_source_of_criu_is_built(empty_cache, monkeypatch):
+def test_only_the_pinned_source_of_criu_is_taken_by_hand(empty_cache, monkeypatch):
     monkeypatch.setenv("PATH", "")
     supplied = empty_cache / f"criu_{install.VERSION}.orig.tar.xz"
     with pytest.raises(SetupError, match=f"could not fetch.*save it as {supplied}"):
@@ -149,6 +149,60 @@ def test_only_the_pinned_source_of_criu_is_built(empty_cache, monkeypatch):
     supplied.write_text("something else")
     with pytest.raises(SetupError, match="has another checksum"):
         install.install()
+
+
+@pytest.fixture
+def mirror(tmp_path, monkeypatch, empty_cache):
+    """Makes a Debian mirror in a folder, with one release of CRIU. Its index may be signed by a key of its own."""
+    if not (shutil.which("apt-get") and shutil.which("gpg")):
+        pytest.skip("needs apt and gpg")
+    top, run = tmp_path / "mirror", install._run
+    monkeypatch.setattr(install, "_run", lambda words, at: f"copy:{top}" if "indextargets" in words else run(words, at))
+    monkeypatch.setattr(install, "_KEYRING", tmp_path / "keys.gpg")
+    (tmp_path / "apt.conf").write_text('APT::Sandbox::User "root";')  # apt's own user cannot enter a test's folder
+    monkeypatch.setenv("APT_CONFIG", str(tmp_path / "apt.conf"))
+
+    def gpg(*words):
+        subprocess.run(["gpg", "--homedir", tmp_path, "--batch", "--passphrase=", *words], check=True)
+
+    def listed(path, name):
+        return f" {install._checksum(path)} {path.stat().st_size} {name}\n"
+
+    def make(release, *, signed):
+        suite, archive = top / "dists" / install._DEBIAN_SUITE, top / f"criu_{release}.orig.tar.xz"
+        (index := suite / "main/source/Sources").parent.mkdir(parents=True)
+        archive.write_text("the source")
+        fields = f"Package: criu\nVersion: {release}-1\nDirectory: .\nChecksums-Sha256:\n"
+        index.write_text(fields + listed(archive, archive.name))
+        fields = "Date: Sat, 01 Jan 2022 00:00:00 UTC\nSHA256:\n"
+        (suite / "Release").write_text(fields + listed(index, "main/source/Sources"))
+        gpg("--quick-generate-key", "mirror", "ed25519")
+        gpg("--output", install._KEYRING, "--export")
+        if signed:
+            gpg("--output", suite / "InRelease", "--clearsign", suite / "Release")
+        return archive
+
+    yield make
+    subprocess.run(["gpgconf", "--homedir", tmp_path, "--kill", "gpg-agent"], check=True)
+
+
+def test_a_later_release_of_criu_is_taken_from_a_signed_index(mirror, tmp_path):
+    archive = mirror("4.10", signed=True)
+    assert install._source(tmp_path).name == archive.name
+
+
+@pytest.mark.parametrize(("release", "signed"), [("4.10", False), (install.VERSION, False), ("4.1.1", True)])
+def test_a_source_that_is_older_or_that_nothing_vouches_for_is_refused(mirror, tmp_path, release, signed):
+    archive = mirror(release, signed=signed)
+    with pytest.raises(SetupError, match="could not fetch"):
+        install._source(tmp_path)
+    assert (tmp_path / "unsigned" / archive.name).exists()
+
+
+def test_the_pinned_source_of_criu_needs_no_signature(mirror, tmp_path, monkeypatch):
+    archive = mirror(install.VERSION, signed=False)
+    monkeypatch.setattr(install, "_SHA256", install._checksum(archive))
+    assert install._source(tmp_path).name == archive.name
 
 
 def test_a_second_setup_does_nothing():

@@ -57,7 +57,7 @@ def _jars() -> Check:
 def _criu() -> Check:
     problem = engines.probe("criu")
     if problem is None:
-        return Check("CRIU", True, f"{criu.VERSION} dumped and restored a process")
+        return Check("CRIU", True, f"{criu.release()} dumped and restored a process")
     if os.geteuid() != 0 or not criu.installed():
         return Check("CRIU", False, problem, setup_command(root=True))
     return Check("CRIU", False, problem, "in a container, run it with --privileged; or use --engine replay")

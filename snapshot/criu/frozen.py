@@ -75,7 +75,7 @@ def fingerprint(*more: str) -> str:
     with Path("/proc/cpuinfo").open() as cpus:
         features = next((line for line in cpus if line.startswith(("flags", "Features"))), "")
     system = platform.uname()
-    parts = (_FORMAT, install.BUILD, system.release, system.version, system.machine, platform.libc_ver(), features)
+    parts = (_FORMAT, install.build(), system.release, system.version, system.machine, platform.libc_ver(), features)
     return hashlib.sha256(repr((parts, more)).encode()).hexdigest()[:16]
 
 

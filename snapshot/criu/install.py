@@ -1,7 +1,9 @@
 """Builds CRIU from its source: the releases that distributions package fail on recent kernels."""
 
 import hashlib
+import logging
 import os
+import re
 import shutil
 import subprocess
 import tempfile
@@ -12,7 +14,7 @@ from gridfork.files import folders
 from gridfork.snapshot.criu.edits import EDITS
 
 VERSION = "4.2.1"
-BUILD = f"{VERSION}-{hashlib.sha256(repr(EDITS).encode()).hexdigest()[:8]}"
+"""The release that Gridfork is tested with."""
 PACKAGES = (
     "build-essential",
     "libbsd-dev",
@@ -32,7 +34,10 @@ PACKAGES = (
 FORMATS = "images.desc"
 """Beside the program: its image formats, as a protobuf descriptor set."""
 
+_EDITED = hashlib.sha256(repr(EDITS).encode()).hexdigest()[:8]
+_RELEASE_FILE = "release"
 _DEBIAN_SUITE = "forky"
+_KEYRING = "/usr/share/keyrings/debian-archive-keyring.gpg"
 _ARCHIVE = f"criu_{VERSION}.orig.tar.xz"
 _SHA256 = "29ec0ee09e296479fe7048c80980e8ef1d0684d0b0204c2b101dfea19f6725b9"
 
@@ -41,6 +46,17 @@ def installed() -> Path | None:
     """The `criu` program, if it has been built."""
     program = _folder() / "criu"
     return program if program.exists() else None
+
+
+def release() -> str:
+    """The one that was built."""
+    noted = _folder() / _RELEASE_FILE
+    return noted.read_text() if noted.exists() else VERSION
+
+
+def build() -> str:
+    """Changes with the release, and with our edits."""
+    return f"{release()}-{_EDITED}"
 
 
 def install() -> Path:
@@ -59,50 +75,87 @@ def install() -> Path:
 
 
 def _folder() -> Path:
-    return folders.cache() / f"criu-{BUILD}"
+    return folders.cache() / f"criu-{VERSION}-{_EDITED}"
 
 
 def _source(work: Path) -> Path:
-    """The source archive. Root will build and run it, so nothing but the pinned one will do."""
-    supplied, archive = folders.cache() / _ARCHIVE, work / _ARCHIVE
-    shutil.copyfile(supplied, archive) if supplied.exists() else _download(work)
-    if archive.exists() and hashlib.sha256(archive.read_bytes()).hexdigest() == _SHA256:
-        return archive
+    """The source archive. Root will build and run it, so a checksum must vouch for it."""
+    supplied = folders.cache() / _ARCHIVE
+    if supplied.exists():
+        if _checksum(archive := shutil.copyfile(supplied, work / _ARCHIVE)) == _SHA256:
+            return archive
+    elif found := _download(work / "signed", signed=True) or _download(work / "unsigned", signed=False):
+        return found
     problem = f"{supplied} has another checksum" if supplied.exists() else "apt could not fetch CRIU's source"
-    raise SetupError(
-        f"{problem}. Download {_ARCHIVE} (SHA-256 {_SHA256}) from pool/main/c/criu on any Debian mirror, "
-        f"save it as {supplied}, and run `gridfork setup` again"
+    raise SetupError(f"{problem}. {_by_hand()}")
+
+
+def _by_hand() -> str:
+    return (
+        f"Download {_ARCHIVE} (SHA-256 {_SHA256}) from a Debian mirror, or from Debian's snapshot archive, which "
+        f"keeps every release. Then save it as {folders.cache() / _ARCHIVE}, and run `gridfork setup` again"
     )
 
 
-def _download(work: Path) -> None:
-    """Try the machine's own Debian mirror, through a private apt configuration."""
+def _download(work: Path, *, signed: bool) -> Path | None:
+    """From the machine's own Debian mirror, through a private apt configuration.
+
+    A mirror keeps only the suite's latest release. A later one than ours will do if Debian's `signed` index has its
+    checksum. A machine that lacks the suite's key can still have ours, which needs no index to vouch for it.
+    """
     if not shutil.which("apt-get"):
-        return
+        return None
+    for name in ("lists/partial", "empty"):
+        (work / name).mkdir(parents=True)
     mirrors = _run(["apt-get", "indextargets", "--format", "$(REPO_URI)", "Label: Debian"], work).split()
     if not mirrors:
-        return
-    # The machine may lack that suite's key, so the checksum vouches for the archive instead.
-    (work / "sources.list").write_text(f"deb-src [trusted=yes] {mirrors[0]} {_DEBIAN_SUITE} main\n")
-    (work / "lists/partial").mkdir(parents=True)
-    (work / "empty").mkdir()
-    options = {"Etc::SourceList": "sources.list", "Etc::SourceParts": "empty", "State::Lists": "lists", "Cache": "."}
-    apt = ["apt-get", *(f"-oDir::{key}={work / value}" for key, value in options.items())]
-    for command in (["update"], ["source", "--download-only", "criu"]):
-        subprocess.run([*apt, *command], cwd=work, capture_output=True, check=False)  # Debian's own patches may lack
+        return None
+    trust = f"signed-by={_KEYRING} allow-insecure=no allow-weak=no" if signed else "trusted=yes"
+    (work / "sources.list").write_text(f"deb-src [{trust}] {mirrors[0]} {_DEBIAN_SUITE} main\n")
+    places = {"Etc::SourceList": "sources.list", "Etc::SourceParts": "empty", "State::Lists": "lists", "Cache": "."}
+
+    def apt(*words: str) -> str:
+        """Its status says little: it fails where Debian's own patches lack, which are not needed."""
+        options = (f"-oDir::{key}={work / value}" for key, value in places.items())
+        return subprocess.run(["apt-get", *options, *words], cwd=work, capture_output=True, text=True).stdout
+
+    apt("update")
+    listed = re.findall(r" SHA256:(\w{64})", apt("source", "--print-uris", "criu")) if signed else []
+    apt("source", "--download-only", "criu")
+    for archive in work.iterdir():
+        if _numbers(_release(archive)) >= _numbers(VERSION) and _checksum(archive) in (_SHA256, *listed):
+            return archive
+    return None
+
+
+def _checksum(archive: Path) -> str:
+    return hashlib.sha256(archive.read_bytes()).hexdigest()
+
+
+def _release(archive: Path) -> str:
+    """Empty for a file that is not CRIU's source."""
+    found = re.fullmatch(r"criu_(\d[\w.+]*)\.orig\.tar\.\w+", archive.name)
+    return found[1] if found else ""
+
+
+def _numbers(release: str) -> list[int]:
+    return [int(each) for each in re.findall(r"\d+", release)]
 
 
 def _build(archive: Path, work: Path) -> Path:
+    if (found := _release(archive)) != VERSION:
+        logging.getLogger("gridfork").warning("Building CRIU %s, since Debian no longer has %s", found, VERSION)
     (work / "source").mkdir()
     _run(["tar", "--extract", "--no-same-owner", f"--file={archive}"], work / "source")
     (source,) = (work / "source").iterdir()
     for name, old, new in EDITS:
         text = (source / name).read_text()
         if text.count(old) != 1:
-            raise SetupError(f"{archive.name} is not the source of CRIU {VERSION}: its {name} differs")
+            raise SetupError(f"{name} of CRIU {found} differs too much from that of {VERSION}. {_by_hand()}")
         (source / name).write_text(text.replace(old, new))
     built = work / "built"
     built.mkdir()
+    (built / _RELEASE_FILE).write_text(found)
     _run(["make", f"-j{os.cpu_count() or 1}", "WERROR=0", "criu"], source)
     formats = ["fdinfo.proto", "mm.proto", "pagemap.proto"]
     _run(["protoc", "--include_imports", f"--descriptor_set_out={built / FORMATS}", *formats], source / "images")
