@@ -13,7 +13,7 @@ from typing import Any, Protocol, TypeVar
 
 import ray
 
-from gridfork.branching_env.core.executor import Threads, Trace
+from gridfork.branching_env.core.executor import Run, Threads, Trace
 from gridfork.branching_env.core.market import Origin
 from gridfork.errors import GridforkError, InputError
 
@@ -83,7 +83,8 @@ def play(order: Order, branch: int, run: bytes) -> Trace:
             reported = time.monotonic()
 
     origin = _origin(order)
-    return _apart(functools.partial(unpack(run).play, origin), tick)
+    unpacked: Run[Any] = unpack(run)
+    return _apart(functools.partial(unpacked.play, origin), tick)
 
 
 @ray.remote(num_cpus=1, max_retries=0)
