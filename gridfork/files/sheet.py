@@ -8,7 +8,7 @@ import re
 import reprlib
 import unicodedata
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
 
@@ -31,7 +31,8 @@ _DIGITS = r"[+-]?((([1-9]\d?\d?([ 'G]\d\d\d)+)|\d+)([M]\d*)?|[M]\d+)([eE][+-]?\d
 """A number whose decimal mark is M, and whose thousands may be grouped by G."""
 _NUMBER = {mark: re.compile(_DIGITS.replace("M", mark).replace("G", group)) for mark, group in ((".", ","), (",", "."))}
 _OFFSET = re.compile(r"(?<=:\d\d)(?:\.\d+)? ?(?:Z|UTC|GMT|([+-])(\d\d):?(\d\d)?)$")
-_YEAR_LAST = re.compile(r"(\d\d?)([/.-])(\d\d?)\2(\d{4}|\d\d)\b")
+_YEAR_LAST = re.compile(r"(?:[A-Za-z]{3,9}\.?,? +)?(\d\d?)([/.-])(\d\d?|[A-Za-z]{3})\2(\d{4}|\d\d)\b")
+"""Perhaps after a weekday."""
 
 
 @dataclass(frozen=True)
@@ -45,6 +46,8 @@ class Sheet:
     lines: Sequence[int]
     """Each row's line in the file."""
     separator: str
+    whole: "Sheet | None" = None
+    """The table that this is a part of."""
 
     @classmethod
     def read(cls, source: Path | bytes, what: str, known: Iterable[str], max_bytes: int = MAX_BYTES) -> Self:
@@ -73,12 +76,14 @@ class Sheet:
 
     @classmethod
     def read_bare(cls, source: Path | bytes, what: str, names: Sequence[str], max_bytes: int = MAX_BYTES) -> Self:
-        """Reads a table that has no header, and these columns."""
+        """Reads a table that has no header, and these columns. It begins at the first row that holds a number."""
         text = _table_text(source, what, max_bytes)
         # A comma may be a decimal mark, so it separates only where nothing else does.
-        first = text.lstrip().partition("\n")[0]
-        separator = next((each for each in _SEPARATORS[1:] if each in first), ",")
-        return cls._of(what, names, list(_rows(text, separator, what)), separator)
+        last = text.rstrip().rpartition("\n")[2]
+        separator = next((each for each in _SEPARATORS[1:] if each in last), ",")
+        rows = list(_rows(text, separator, what))
+        first = next((place for place, (_, row) in enumerate(rows[:_HEAD_ROWS]) if any(map(_marks, row))), 0)
+        return cls._of(what, names, rows[first:], separator)
 
     @classmethod
     def _of(cls, what: str, header: Sequence[str], body: list[tuple[int, list[str]]], separator: str) -> Self:
@@ -98,6 +103,14 @@ class Sheet:
     def __len__(self) -> int:
         return len(self.rows)
 
+    def with_rows(self, rows: Sequence[int]) -> Self:
+        cells, lines = [self.rows[row] for row in rows], [self.lines[row] for row in rows]
+        return replace(self, rows=cells, lines=lines, whole=self)
+
+    def with_columns(self, places: Sequence[int], header: Sequence[str]) -> Self:
+        cells = [[row[place] for place in places] for row in self.rows]
+        return replace(self, header=tuple(header), rows=cells, whole=self)
+
     def find(self, *names: str) -> str | None:
         """The header of the first of these columns that the table has."""
         for name in names:
@@ -111,9 +124,14 @@ class Sheet:
     def column(self, *names: str) -> str:
         """As `find`, for a column that must be there."""
         if (found := self.find(*names)) is None:
-            have = ", ".join(reprlib.repr(each) for each in self.header[:30] if each)
-            raise InputError(f"{self.what}: has no column {' or '.join(map(repr, names))}; its columns are {have}")
+            wanted = " or ".join(map(repr, names))
+            raise InputError(f"{self.what}: has no column {wanted}; its columns are {self.listing}")
         return found
+
+    @property
+    def listing(self) -> str:
+        """Its first columns, for a message."""
+        return ", ".join(reprlib.repr(each) for each in self.header[:30] if each)
 
     def unit(self, name: str) -> str:
         """What stands in brackets in the column's header, if anything."""
@@ -177,6 +195,8 @@ class Sheet:
         for cell in itertools.chain.from_iterable(self.rows):
             if len(marks := _marks(cell)) == 1:
                 return marks[0]
+        if self.whole and (mark := self.whole._decimal_mark):
+            return mark
         return "." if self.separator == "," and not any("," in "".join(row) for row in self.rows) else None
 
 
@@ -241,7 +261,7 @@ def _year_first(cell: str, day_first: bool) -> str:
     if not (found := _YEAR_LAST.match(cell)):
         return cell
     first, separator, second, year = found.groups()
-    day, month = (first, second) if day_first or separator == "." else (second, first)
+    day, month = (first, second) if day_first or separator == "." or second.isalpha() else (second, first)
     century = "" if len(year) == 4 else "20" if year < "69" else "19"  # as strptime has it
     return f"{century}{year}-{month}-{day}{cell[found.end() :]}"
 

@@ -222,7 +222,7 @@ def test_files_as_a_spreadsheet_saves_them_give_the_same_market(tmp_path):
     files = write(tmp_path)
     clean = played()
     for path in files.values():
-        text = path.read_text().replace(",", ";").replace("-", "").replace("\n", "\r\n")
+        text = "Game one\n\n" + path.read_text().replace(",", ";").replace("-", "").replace("\n", "\r\n")
         path.write_bytes(text.replace(".", ",").encode("utf-8-sig") if "usage" in path.name else text.encode())
     assert played() == clean
 
@@ -235,6 +235,7 @@ def test_files_as_a_spreadsheet_saves_them_give_the_same_market(tmp_path):
         ("usage", "\n400,", "\n399,", "has no row for timeslot 400"),
         ("usage", "\n4", "\n14", "has no row for timeslot 400"),
         ("usage", "homes", "", "line 2: the empty cell under 'cust' should name a customer"),
+        ("usage", "panels", "homes", "line 3: 'homes' under 'cust' comes twice in timeslot"),
         ("usage", "cust", "who", "has no column 'cust'"),
     ],
 )

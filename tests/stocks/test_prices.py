@@ -43,6 +43,8 @@ FILES = {
         "{d:%d/%m/%Y};{o} €;{h} €;{l} €;{c} €;{v}",
     ).replace(".", ","),
     "short volumes": table("Date,Price,Open,High,Low,Vol.", '{d:%m/%d/%Y},"{c:,}","{o:,}","{h:,}","{l:,}",{k:.2f}K'),
+    "weekdays": table("Date,Open,High,Low,Close,Volume", "{d:%a %d/%m/%Y},{o},{h},{l},{c},{v}"),
+    "short years": table("Date,Open,High,Low,Close,Volume", "{d:%-d-%b-%y},{o},{h},{l},{c},{v}", newest_first=True),
     "overlapping downloads": PLAIN + PLAIN,
 }
 
@@ -86,6 +88,17 @@ def test_several_stocks_come_from_files_columns_rows_or_a_frame(read, tmp_path, 
         np.testing.assert_allclose(prices.bars[1:, :, 0], BARS[:-1, :3])
 
 
+def test_one_stock_settles_the_decimal_mark_for_the_others(read):
+    for text in (
+        table("Date;A;LOW", "{d:%F};{c};{k:.3f}"),
+        table("Date;Symbol;Close", "{d:%F};A;{c}\n{d:%F};LOW;{k:.3f}"),
+    ):
+        for mark in ".,":
+            prices = read(text.replace(".", mark))
+            assert prices.names == ("A", "LOW")
+            np.testing.assert_allclose(prices.bars[..., 3], BARS[:, 3:] / [1, 1000])
+
+
 @pytest.mark.parametrize(
     ("text", "message"),
     [
@@ -98,17 +111,38 @@ def test_several_stocks_come_from_files_columns_rows_or_a_frame(read, tmp_path, 
         ("".join(PLAIN.splitlines(True)[::5]), "mostly 7 days apart; download daily prices"),
         ("".join(PLAIN.splitlines(True)[:20]), "cover 19 days, and at least 31 are needed"),
         ("<html>Too many requests</html>", "has no header"),
+        (PLAIN.replace("Close", "Adj Close"), "has 'Adj Close' but no plain close, so 'Open' cannot be adjusted"),
+        (
+            table("Date,gold,silver", "{d:%F},{o},{c}"),
+            "has no column 'close', nor columns that are all tickers in capitals",
+        ),
     ],
-    ids=range(9),
+    ids=range(11),
 )
 def test_what_is_wrong_or_ambiguous_is_named(read, text, message):
     with pytest.raises(InputError, match=message):
         read(text)
 
 
-def test_a_split_that_was_not_adjusted_is_pointed_out(read, caplog):
-    read(PLAIN + "2024-02-27,500.5,510.5,490.5,505.5,100\n")
-    assert "line 42: '505.5' under 'Close' is far from the day before" in caplog.text
+@pytest.mark.parametrize(
+    ("row", "warning"),
+    [
+        ("2024-02-27,500.5,510.5,490.5,505.5,100", "'505.5' under 'Close' is far from the day before"),
+        ("2024-02-27,10.45,1050,1040,1045.5,100", "'10.45' under 'Open' is far from that day's close"),
+        ("2042-02-27,1045,1050,1040,1045.5,100", "'2042-02-27' under 'Date' comes 6576 days after the day before"),
+    ],
+)
+def test_a_split_or_a_slip_is_pointed_out(read, caplog, row, warning):
+    read(PLAIN + row)
+    assert len(caplog.messages) == 1
+    assert f"line 42: {warning}" in caplog.text
+
+
+def test_a_wrong_source_is_named():
+    with pytest.raises(InputError, match=r"cannot open ~\$prices\.csv"):
+        stocks.read("~$prices.csv")
+    with pytest.raises(InputError, match="cover 10 days"):
+        stocks.market(stocks.read("sp500").through(9))
 
 
 def test_the_default_is_two_real_series_from_100():

@@ -74,8 +74,7 @@ class Recording:
         what = f"prices: {prices}"
         table = Sheet.read_bare(prices, what, _PRICE_COLUMNS)
         slots, hours, cells = _slots(table), table.numbers("hod"), _cells(table)
-        _, seen = np.unique(slots, return_index=True)
-        for row in np.setdiff1d(np.arange(len(slots)), seen)[:1]:
+        for row in _repeats(slots)[:1]:
             raise table.fault(row, "slot", "comes twice; give each game a file of its own")
         customers = Sheet.read(usage, f"usage: {usage}", _USAGE_COLUMNS)
         used_at = _slots(customers)
@@ -88,7 +87,11 @@ class Recording:
         for name, present in ((what, slots), (customers.what, used_at)):
             for gap in np.setdiff1d(shared, present)[:1]:
                 raise InputError(f"{name}: has no row for timeslot {gap}")
-        use = _by_customer(customers.what, shared, used_at, np.array(names, object), kwh)
+        users = np.unique(np.array(names, object), return_inverse=True)[1]
+        for row in _repeats(used_at * len(users) + users)[:1]:
+            problem = f"comes twice in timeslot {used_at[row]}; give it one row, and each game a file of its own"
+            raise customers.fault(row, "cust", problem)
+        use = _by_customer(customers.what, shared, used_at, users, kwh)
         deliveries = np.repeat(slots, LANES)
         cleared = deliveries - np.tile(np.arange(LANES), len(slots))
         hour = int(hours[slots == shared.start][0]) % 24
@@ -141,6 +144,11 @@ def _by_customer(what: str, timeslots: range, at: Integers, customers: NDArray[A
     use = np.zeros((len(timeslots), len(names)))
     np.add.at(use, (at[inside] - timeslots.start, column), kwh[inside] / 1000)
     return use
+
+
+def _repeats(keys: Integers) -> Integers:
+    """The rows whose key an earlier one has."""
+    return np.setdiff1d(np.arange(len(keys)), np.unique(keys, return_index=True)[1])
 
 
 def _slots(table: Sheet) -> Integers:

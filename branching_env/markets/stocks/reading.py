@@ -46,6 +46,7 @@ _UNSIGNED = dict.fromkeys(map(ord, _CURRENCIES))
 _MULTIPLES = {"K": 1e3, "M": 1e6, "B": 1e9}
 _LEAST_PRICE, _MOST_PRICE = 1e-9, 1e12
 _LONGEST_USUAL_GAP = np.timedelta64(4, "D")
+_LONGEST_CLOSURE = np.timedelta64(30, "D")
 _SPLIT = 1.8
 
 _log = logging.getLogger(__name__)
@@ -53,8 +54,6 @@ _log = logging.getLogger(__name__)
 
 def read(source: Source = None) -> Prices:
     """From files, `NAME=FILE`, frames or built-in names: one, a list, or a dict by name. By default, all built in."""
-    if isinstance(source, Prices):
-        return source
     if isinstance(source, Mapping):
         return Prices.join([part for name, each in source.items() for part in _one(each, str(name))])
     listed = BUILT_IN if source is None else source if isinstance(source, list | tuple) else [source]
@@ -77,7 +76,8 @@ def _one(source: object, name: str | None) -> list[Prices]:
         name, _, path = source.partition("=")
         return _one(path, name)
     else:
-        parts = _stocks(Path(source).expanduser(), f"prices {source}", Path(source).stem)
+        file = Path(os.path.expanduser(source))  # noqa: PTH111  (pathlib's raises for an unknown user)
+        parts = _stocks(file, f"prices {source}", file.stem)
     if name is not None and sum(len(each.names) for each in parts) > 1:
         raise InputError(f"prices: {quoted(name)} names one stock, but its source holds several")
     return parts if name is None else [replace(parts[0], names=(name,))]
@@ -111,31 +111,28 @@ def _by_stock(sheet: Sheet, name: str) -> Iterator[tuple[str, Sheet]]:
     if sheet.rows[0][0] == "Ticker":  # yfinance: a row of fields, a row of stocks, and a row that says Date
         for place, stock in enumerate(sheet.rows[0][1:], 1):
             places[stock].append(place)
-        body = _rows(sheet, [row for row, cells in enumerate(sheet.rows) if row and cells[0] != "Date"])
+        body = sheet.with_rows([row for row, cells in enumerate(sheet.rows) if row and cells[0] != "Date"])
         for stock, columns in places.items():
-            yield stock, _columns(body, [0, *columns], ["Date", *(sheet.header[each] for each in columns)])
+            yield stock, body.with_columns([0, *columns], ["Date", *(sheet.header[each] for each in columns)])
         return
     date = sheet.header.index(sheet.column(*_DATE))
     others = {place: each for place, each in enumerate(sheet.header) if each and place != date}
-    if others and not sheet.find(*_FIELDS) and all(map(_TICKER.fullmatch, others.values())):
+    if others and not sheet.find(*_CLOSE):
+        if sheet.find(*_HIGH) or not all(map(_TICKER.fullmatch, others.values())):  # LOW and OPEN are tickers too
+            raise InputError(
+                f"{sheet.what}: has no column 'close', nor columns that are all tickers in capitals; "
+                f"its columns are {sheet.listing}"
+            )
         for place, stock in others.items():
-            yield sheet.column(stock), _columns(sheet, [date, place], ["Date", f"Close ({stock})"])
+            yield sheet.column(stock), sheet.with_columns([date, place], ["Date", f"Close ({stock})"])
     elif symbol := sheet.find(*_SYMBOL):
         for row, stock in enumerate(sheet.texts(symbol)):
             places[stock].append(row)
         if "" in places and len(places) > 1:
             raise sheet.fault(places[""][0], symbol, "should name a stock")
-        yield from ((stock or name, _rows(sheet, rows)) for stock, rows in places.items())
+        yield from ((stock or name, sheet.with_rows(rows)) for stock, rows in places.items())
     else:
         yield name, sheet
-
-
-def _rows(sheet: Sheet, rows: Sequence[int]) -> Sheet:
-    return replace(sheet, rows=[sheet.rows[row] for row in rows], lines=[sheet.lines[row] for row in rows])
-
-
-def _columns(sheet: Sheet, places: Sequence[int], header: Sequence[str]) -> Sheet:
-    return replace(sheet, header=tuple(header), rows=[[row[place] for place in places] for row in sheet.rows])
 
 
 def _stock(sheet: Sheet, name: str) -> Prices:
@@ -147,22 +144,42 @@ def _stock(sheet: Sheet, name: str) -> Prices:
     if not known.all():
         line = sheet.lines[int(known.argmin())]
         _log.warning("%s: left out %d rows with no close, the first on line %d", sheet.what, (~known).sum(), line)
-        sheet = _rows(sheet, np.flatnonzero(known).tolist())
-    closes = _prices(sheet, close, required=True)
-    bars = np.stack([*(_prices(sheet, sheet.find(*each)) for each in (_OPEN, _HIGH, _LOW)), closes, _volumes(sheet)], 1)
-    if adjusted := sheet.find(*_ADJUSTED):
-        bars[:, :VOLUME] *= (_prices(sheet, adjusted, required=True) / closes)[:, None]
-    dates = sheet.times(date).astype("datetime64[D]")
+        sheet = sheet.with_rows(np.flatnonzero(known).tolist())
+    bars, dates = _bars(sheet, close), sheet.times(date).astype("datetime64[D]")
     order = _order(sheet, date, dates, bars)
     opens, highs, lows, closes, volumes = bars[order].T
     before = np.concatenate([closes[:1], closes[:-1]])
-    for row in order[np.abs(np.log(closes / before)) > np.log(_SPLIT)][:1]:
+    for row in order[_far(closes, before)][:1]:
         _log.warning("%s", sheet.fault(row, close, "is far from the day before; after a split, use adjusted prices"))
+    for row in order[_far(opens, closes)][:1]:
+        _log.warning(
+            "%s", sheet.fault(row, sheet.column(*_OPEN), "is far from that day's close, and orders fill at it")
+        )
     if 0 < (blank := np.isnan(opens).sum()) < len(opens):
         _log.warning("%s: %d days have no open, and take the close before", sheet.what, blank)
     opens = np.where(np.isnan(opens), before, opens)
     highs, lows = np.fmax(highs, np.maximum(opens, closes)), np.fmin(lows, np.minimum(opens, closes))
     return Prices((name,), dates[order], np.stack([opens, highs, lows, closes, volumes], axis=1)[:, None])
+
+
+def _bars(sheet: Sheet, close: str) -> Floats:
+    """In the file's order, with NaN for an open, high or low that it lacks."""
+    columns, closes = [sheet.find(*each) for each in (_OPEN, _HIGH, _LOW)], _prices(sheet, close, required=True)
+    bars = np.stack([*(_prices(sheet, each) for each in columns), closes, _volumes(sheet)], axis=1)
+    adjusted = sheet.find(*_ADJUSTED)
+    if adjusted == close and (plain := next(filter(None, columns), None)):
+        raise InputError(
+            f"{sheet.what}: has {close!r} but no plain close, so {plain!r} cannot be adjusted; "
+            f"add the column 'Close', or if all prices are adjusted, rename {close!r} to that"
+        )
+    if adjusted:
+        bars[:, :VOLUME] *= (_prices(sheet, adjusted, required=True) / closes)[:, None]
+    return bars
+
+
+def _far(prices: Floats, others: Floats) -> NDArray[np.bool_]:
+    far: NDArray[np.bool_] = np.abs(np.log(prices / others)) > np.log(_SPLIT)
+    return far
 
 
 def _without_currency(sheet: Sheet, close: str) -> Sheet:
@@ -204,7 +221,10 @@ def _order(sheet: Sheet, column: str, dates: NDArray[np.datetime64], bars: Float
         row = int(clash.argmax())
         problem = f"is also on line {sheet.lines[order[day[row]]]}, with other prices; give one row a day"
         raise sheet.fault(row, column, problem)
-    gaps = np.sort(np.diff(dates[order]))
-    if len(gaps) and (usual := gaps[len(gaps) // 2]) > _LONGEST_USUAL_GAP:
+    gaps = np.diff(dates[order])
+    if len(gaps) and (usual := np.sort(gaps)[len(gaps) // 2]) > _LONGEST_USUAL_GAP:
         raise InputError(f"{sheet.what}: its rows are mostly {usual} apart; download daily prices")
+    for place in np.flatnonzero(gaps > _LONGEST_CLOSURE)[:1]:
+        problem = f"comes {gaps[place]} after the day before, and counts as the next day"
+        _log.warning("%s", sheet.fault(order[place + 1], column, problem))
     return order
