@@ -157,7 +157,8 @@ class Data:
             raise InputError(f"folder: {path} exists already; choose another folder, or overwrite it")
         self.load(progress)
         absent = set(messages.TYPES) - self._reader.types() if only is None else set()
-        paths, rows = {name: path for name, path in paths.items() if name not in absent}, {}
+        # An earlier export's file of such a type is emptied, or it would pass for this game's.
+        paths, rows = {name: path for name, path in paths.items() if name not in absent or path.exists()}, {}
         for name, path in paths.items():
             rows[path] = export.write(path, self.schema(name), self.batches(name))
             if progress:

@@ -78,6 +78,13 @@ def test_export_replaces_no_file_unless_told_to(tiny, tmp_path):
     assert tiny.data.between(361).export(tmp_path, "csv", "prices", overwrite=True) == {mine: 2}
 
 
+def test_overwriting_leaves_no_rows_of_an_earlier_export(tiny, tmp_path):
+    earlier = tiny.data.export(tmp_path)
+    later = tiny.data.between(361).export(tmp_path, overwrite=True)
+    assert later.keys() == earlier.keys()
+    assert pd.read_parquet(tmp_path / "messages" / "competition.parquet").empty
+
+
 def test_cut_skipped_and_resaved_logs(tiny, tmp_path, caplog):
     text = old_log()
     resaved = imported(tmp_path, gzip.compress(text.replace("\n", "\r\n").encode("utf-8-sig")))
