@@ -2,6 +2,7 @@
 
 import hashlib
 import json
+import math
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -12,10 +13,14 @@ from gridfork.branching_env.core.validation import quoted
 from gridfork.branching_env.markets.stocks import reading
 from gridfork.branching_env.markets.stocks.account import Account
 from gridfork.branching_env.markets.stocks.backtest import Entry
+from gridfork.branching_env.markets.stocks.tape import Tape
 from gridfork.errors import InputError
 from gridfork.stocks import history
 from gridfork.stocks.history import Advice, History, Signal
 from gridfork.stocks.playing import Contestants, Lineup
+
+_ROUNDING = 1e-5
+"""Two downloads of one adjusted price differ by less than this part of it."""
 
 
 @dataclass(frozen=True)
@@ -71,11 +76,20 @@ def _give(past: History, name: str, trader: Trader, entry: Entry) -> Given:
             prices.names, orders, account.shares, after, account.closes, strict=True
         )
     )
-    signal = Signal(track=track, model=name, date=today, cash=account.cash, worth=account.worth, stocks=advice)
-    if signal == known:
-        return Given(signal, "repeated")
-    past.put(signal)
-    return Given(signal, "revised" if known else "new")
+    signal = Signal(
+        track=track,
+        model=name,
+        date=today,
+        cash=account.cash,
+        worth=account.worth,
+        stocks=advice,
+        closes_before=tuple(entry.tape.closes(prices.last - 1)),
+    )
+    if signal != known:
+        past.put(signal)
+    if known is None:
+        return Given(signal, "new")
+    return Given(signal, "repeated" if (signal.cash, signal.stocks) == (known.cash, known.stocks) else "revised")
 
 
 def _followed(last: Signal, blank: Account, entry: Entry) -> Account:
@@ -83,11 +97,22 @@ def _followed(last: Signal, blank: Account, entry: Entry) -> Account:
     prices = entry.prices
     day = prices.day(last.date)
     if day < 0 or prices.date(day) != last.date:
-        raise InputError(f"prices: lack {last.date}, the day of the last signal of {quoted(last.model)}")
-    # A split or dividend restates earlier prices. The holding keeps its value, and what makes no whole share is cash.
-    cash, shares = last.cash, []
-    for each, close in zip(last.stocks, entry.tape.closes(day), strict=True):
-        shares.append(int(each.held * each.close / close + 1e-6))
-        cash += max(0.0, each.held * each.close - shares[-1] * close)
+        raise InputError(
+            f"prices: lack {last.date}, the day of the last signal of {quoted(last.model)}; "
+            "give prices that have it, or begin a new history under another NAME=FILE"
+        )
+    cash, shares = last.cash, [each.held for each in last.stocks]
+    for stock, (each, close) in enumerate(zip(last.stocks, entry.tape.closes(day), strict=True)):
+        if _restated(last, stock, day, entry.tape):  # The holding keeps its value. What makes no whole share is cash.
+            shares[stock] = int(each.held * each.close / close + 1e-6)
+            cash += max(0.0, each.held * each.close - shares[stock] * close)
     account = blank._replace(day=day, cash=cash, shares=tuple(shares))
     return account.step([each.order for each in last.stocks])._replace(day=prices.last)
+
+
+def _restated(last: Signal, stock: int, day: int, tape: Tape) -> bool:
+    """A split or dividend changes all earlier prices. A signal given before the close had only its own day's wrong."""
+    known = [(day, last.stocks[stock].close)]
+    if last.closes_before and day:
+        known.append((day - 1, last.closes_before[stock]))
+    return not any(math.isclose(close, tape.closes(at)[stock], rel_tol=_ROUNDING) for at, close in known)

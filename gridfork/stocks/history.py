@@ -42,6 +42,8 @@ class Signal(Record):
     cash: float
     worth: float
     stocks: tuple[Advice, ...]
+    closes_before: tuple[float, ...] = ()
+    """Of the day before. They tell a later correction of this day's prices from a split or a dividend."""
 
 
 class History:

@@ -91,6 +91,29 @@ def test_a_split_and_missed_days_leave_the_account_whole(model):
     assert after.worth == pytest.approx(before.worth, rel=1e-3)
 
 
+@pytest.mark.parametrize(("days", "factor"), [(slice(154, None), 0.97), (slice(None), 1 - 1e-7)])
+def test_a_run_before_the_close_or_a_rounded_download_is_no_dividend(model, days, factor):
+    def last_signal(bars):
+        history.path().unlink(missing_ok=True)
+        for day in range(150, 156):
+            prices = stocks.Prices(PRICES.names, PRICES.dates, bars if day == 154 else PRICES.bars)
+            stocks.signals([model], prices.through(day))
+        return stored()[-1]
+
+    bars = PRICES.bars.copy()
+    bars[days, :, 3] *= factor
+    assert last_signal(bars) == last_signal(PRICES.bars)
+
+
+def test_an_earlier_history_or_another_name_for_the_model_revises_nothing(model):
+    stocks.signals([model], PRICES.through(150))
+    with closing(sqlite3.connect(history.path())) as connection, connection:
+        connection.execute("UPDATE signals SET signal = json_remove(signal, '$.closes_before')")
+    assert stocks.signals([model], PRICES.through(151))[0].status == "new"
+    assert stocks.signals({"renamed": model}, PRICES.through(151))[0].status == "repeated"
+    assert [each.model for each in stored()] == [NAME, "renamed"]
+
+
 def test_a_history_of_another_format_or_a_damaged_one_is_left_alone(model):
     stocks.signals([model], PRICES)
     with closing(sqlite3.connect(history.path())) as connection:
