@@ -13,9 +13,9 @@ from gridfork.agents.stocks import Trader
 from gridfork.branching_env.core import comparison
 from gridfork.branching_env.core.evaluate import Progress
 from gridfork.branching_env.core.result import Result
-from gridfork.branching_env.core.validation import Integer, Record, named, parse, quoted
+from gridfork.branching_env.core.validation import Integer, Number, Record, named, parse, quoted
 from gridfork.branching_env.markets.stocks import reading, report
-from gridfork.branching_env.markets.stocks.account import PLAYERS, Account, Orders, Player, Terms
+from gridfork.branching_env.markets.stocks.account import CASH, MAX_CASH, PLAYERS, Account, Orders, Player, Terms
 from gridfork.branching_env.markets.stocks.backtest import Entry, Stretches
 from gridfork.branching_env.markets.stocks.market import StockMarket
 from gridfork.branching_env.markets.stocks.prices import WARM_UP, Date, Prices
@@ -28,6 +28,7 @@ Contestants = Sequence[Contestant] | Mapping[str, Contestant]
 
 
 class _Opening(Terms):
+    cash: Annotated[Number, Field(ge=0, le=MAX_CASH)] = CASH
     date: Date | None = None
     shares: dict[str, Annotated[Integer, Field(ge=0, le=10**15)]] = Field(default_factory=dict)
 
@@ -89,6 +90,8 @@ def market(prices: reading.Source = None, player: Contestant = "cash", **opening
     for name in asked.shares:
         named("shares", name, dict.fromkeys(own.names))
     account = asked.open(entry.tape, day)._replace(shares=tuple(asked.shares.get(each, 0) for each in own.names))
+    if not account.worth:
+        raise InputError("cash: should be above 0 where there are no shares")
     return StockMarket(own, account._replace(deposit=account.worth), entry.player)
 
 

@@ -64,6 +64,16 @@ def test_augmentation_varies_episodes_and_keeps_them_finite():
     assert (seen(THREE, augment=["noise"])[0, 0] == plain).all()
 
 
+def test_no_augmentation_gives_a_random_walk_a_trend_to_trade():
+    options = {"lanes": 32, "days": 400, "cost": 0, "reward": "return", "augment": ["shift", "filter", "noise"]}
+    env, rewards = make_env("stocks", prices=tickers.walk(3000), api="batch", **options), []
+    env.reset(0)
+    while not env.over:
+        last_return = env.observations[:, 19]
+        rewards.append(env.step(last_return > 0).rewards)
+    assert abs(np.mean(rewards)) < 0.03  # Trading at the filtered prices would earn 0.07% a day.
+
+
 def test_indicators_are_finite_where_nothing_trades():
     still = tickers.prices([7.1] * 40)
     still.bars[..., 4] = 0
@@ -106,6 +116,25 @@ def test_fresh_futures_know_nothing_of_the_recorded_one():
     assert len(set(np.round(result.actions["sell"].rewards, 6))) > 1
 
 
+def test_a_fraction_is_not_a_share_off_by_rounding():
+    market = stocks.market(tickers.prices([100] * 40), date="2001-02-13", cost=0, shares={"A": 100})
+    for kind, fraction, held in (("buy", 0.57, 157), ("sell", 57 / 157, 100), ("sell", 0.07, 93)):
+        market.apply("me", [{"type": kind, "fraction": fraction}])
+        market.run(1)
+        assert market.account.shares == (held,)
+
+
+def test_an_account_may_open_with_shares_alone():
+    assert ask(THREE, cash=0).actions["sell"].effect == pytest.approx(ask(THREE).actions["sell"].effect)
+    with pytest.raises(InputError, match="cash: should be above 0 where there are no shares"):
+        ask(THREE, cash=0, shares={})
+
+
+def test_there_is_no_game_to_win():
+    result = ask(THREE, futures="actual", horizon="end")
+    assert {(each.standings, each.win_rate) for each in (result.baseline, *result.actions.values())} == {(None, None)}
+
+
 def test_it_neither_borrows_nor_sells_short():
     moves = [{"type": "sell", "stock": "B"}, {"type": "buy", "stock": "C", "shares": 10**6, "at": DAY + 2}]
     refused = ask(THREE, futures="actual", actions={"much": moves}).actions["much"].refused
@@ -141,6 +170,11 @@ def test_a_backtests_figures_are_those_of_its_curve():
     expected = {"return": 21, "sharpe": sharpe, "drawdown": 20, "turnover": 1 / years, "invested": 100}
     assert held.figures == pytest.approx(expected)
     assert period.curves["idle"].figures["sharpe"] is None
+
+
+def test_buy_and_hold_never_leaves_a_stock_out_silently():
+    with pytest.raises(InputError, match='cash: 10,000 in 3 equal parts buys no share of "C", at 4,000'):
+        stocks.backtest(["cash"], tickers.prices([[10, 20, 4000]] * 40))
 
 
 def test_the_typical_periods_are_what_they_are_called():

@@ -14,23 +14,28 @@ from gridfork.branching_env.markets.stocks.tape import Tape
 from gridfork.errors import InputError
 
 CASH = 10_000.0
+MAX_CASH = 1e12
+
+_SLACK = 1e-9
+"""Of a share. In floating point, 0.07 of 100 shares is a little more than 7."""
 
 Orders = Sequence[float]
 """One a stock. Below 0, the part of its shares to sell. Above 0, the part of the cash to spend, after all sales."""
 
 
 class Terms(Record):
-    cash: Annotated[Number, Field(gt=0, le=1e12)] = CASH
+    cash: Annotated[Number, Field(gt=0, le=MAX_CASH)] = CASH
     """What the account opens with."""
     cost: Annotated[Number, Field(ge=0, le=0.2)] = 0.001
     """The part of each trade's value that is paid for it."""
 
-    def check(self, prices: Prices, day: int) -> None:
-        """Or a player would seem to have chosen to stay out."""
+    def check(self, prices: Prices, day: int, parts: int = 1) -> None:
+        """Or a player would seem to have chosen to stay out. `parts` is for one that splits its cash evenly."""
         for name, price in zip(prices.names, prices.bars[day, :, CLOSE], strict=True):
-            if price * (1 + self.cost) > self.cash:
+            if price * (1 + self.cost) > self.cash / parts:
+                cash = f"{self.cash:,.0f}" + f" in {parts} equal parts" * (parts > 1)
                 raise InputError(
-                    f"cash: {self.cash:,.0f} buys no share of {quoted(name)}, at {price:,.2f} on {prices.dates[day]}"
+                    f"cash: {cash} buys no share of {quoted(name)}, at {price:,.2f} on {prices.dates[day]}"
                 )
 
     def open(self, tape: Tape, day: int) -> "Account":
@@ -76,7 +81,7 @@ class Account(NamedTuple):
         account = self
         for stock, part in enumerate(orders):
             if part < 0:
-                account = account.trade(stock, math.floor(part * self.shares[stock]), prices[stock])
+                account = account.trade(stock, math.floor(part * self.shares[stock] + _SLACK), prices[stock])
         cash = account.cash
         for stock, part in enumerate(orders):
             if part > 0:
@@ -94,7 +99,7 @@ class Account(NamedTuple):
         return self._replace(cash=cash, shares=tuple(shares), proceeds=tuple(proceeds), traded=self.traded + abs(value))
 
     def _bought(self, cash: float, price: float) -> int:
-        return int(cash / (price * (1 + self.cost)))
+        return int(cash / (price * (1 + self.cost)) + _SLACK)
 
 
 Player = Callable[[Account], Orders]

@@ -9,7 +9,7 @@ from functools import cached_property
 import numpy as np
 
 from gridfork.branching_env.core.comparison import Measure, Play
-from gridfork.branching_env.markets.stocks.account import Player, Terms
+from gridfork.branching_env.markets.stocks.account import Player, Terms, buy_and_hold
 from gridfork.branching_env.markets.stocks.prices import Prices
 from gridfork.branching_env.markets.stocks.tape import Tape
 from gridfork.errors import InputError
@@ -44,7 +44,7 @@ class Entry:
         return Tape(self.prices.bars)
 
     def play(self, days: range, terms: Terms, tick: Callable[[], None] = lambda: None) -> Curve:
-        terms.check(self.prices, days[0] - 1)
+        terms.check(self.prices, days[0] - 1, len(self.prices.names) if self.player is buy_and_hold else 1)
         account = terms.open(self.tape, days[0] - 1)
         closes = [(account.worth, account.cash, account.traded)]
         for _ in days:

@@ -4,7 +4,7 @@ import copy
 import datetime
 import hashlib
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, TypeAdapter, model_validator
@@ -168,12 +168,17 @@ class StockSnapshot:
         """Takes a request's fields as keywords. Fresh futures may run beyond the prices' last day."""
         request, origin = parse(Request, {"broker": BROKER, **fields}, "request"), self
         if request.futures == "fresh" and request.horizon != "end":
-            # One day more, or the result would take the horizon for the game's end, and give standings.
-            last = min(self.timeslot + request.horizon + 1, self.last_timeslot + MAX_AHEAD)
+            last = min(self.timeslot + request.horizon, self.last_timeslot + MAX_AHEAD)
             origin = StockSnapshot(self._market, last)
         elif self.timeslot == self.last_timeslot:
             raise InputError("date: the prices end here; choose an earlier one, or fresh futures and a horizon in days")
-        return evaluate(origin, request, progress=progress, workers=1)
+        result = evaluate(origin, request, progress=progress, workers=1)
+        # Standings rank rivals by cash at a game's end. Here there is no rival, and shares are not cashed in.
+        return replace(
+            result,
+            baseline=replace(result.baseline, standings=None, win_rate=None),
+            actions={name: replace(each, standings=None, win_rate=None) for name, each in result.actions.items()},
+        )
 
 
 def _check(moves: Sequence[Move], names: Sequence[str], now: int, until: int, field: str = "") -> None:

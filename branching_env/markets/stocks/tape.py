@@ -24,8 +24,9 @@ _NOISE = 0.25
 class Tape:
     """Its bars never change, so branches share it. Indicators are worked out when they are first asked for."""
 
-    def __init__(self, bars: Floats) -> None:
-        self.bars = bars
+    def __init__(self, bars: Floats, filtered: bool = False) -> None:
+        """With `filtered`, the indicators are those of smoothed prices."""
+        self.bars, self._filtered = bars, filtered
         self._blocks: dict[int, NDArray[np.float32]] = {}
 
     def opens(self, day: int) -> list[float]:
@@ -39,7 +40,12 @@ class Tape:
     def indicators(self, day: int) -> NDArray[np.float32]:
         block, row = divmod(day - WARM_UP, _BLOCK)
         if block not in self._blocks:
-            self._blocks[block] = indicators(self.bars[block * _BLOCK : (block + 1) * _BLOCK + WARM_UP])
+            days = np.arange(block * _BLOCK, min((block + 1) * _BLOCK + WARM_UP, len(self.bars)))
+            bars = self.bars[days]
+            if self._filtered:  # Only what is seen: smoothed prices have trends, which could be traded on.
+                lagged = [self.bars[np.maximum(days - lag, 0), :, :VOLUME] for lag in range(_FILTER_DAYS)]
+                bars[..., :VOLUME] = np.mean(lagged, axis=0)
+            self._blocks[block] = indicators(bars)
         found: NDArray[np.float32] = self._blocks[block][row]
         return found
 
@@ -51,20 +57,16 @@ class Tape:
         future[..., :VOLUME] /= self.bars[drawn - 1, :, CLOSE, None]
         levels = np.cumprod(np.concatenate([self.bars[day : day + 1, :, CLOSE], future[..., CLOSE]]), axis=0)
         future[..., :VOLUME] *= levels[:-1, :, None]
-        return Tape(np.concatenate([self.bars[: day + 1], future]))
+        return Tape(np.concatenate([self.bars[: day + 1], future]), self._filtered)
 
     def varied(self, day: int, days: int, kinds: Collection[Augmentation], rng: np.random.Generator) -> "Tape":
         """For an episode of `days` from `day`. Each kind of change is made half the time, and reads no later day."""
         bars = self.bars[: day + days + 1].copy()
-        prices = bars[max(0, day - POOL) :, :, :VOLUME]
         chosen = [each for each in sorted(set(kinds)) if rng.random() < 0.5]
-        if "filter" in chosen:
-            padded = np.concatenate([prices[:1]] * (_FILTER_DAYS - 1) + [prices])
-            prices[:] = np.mean([padded[lag : lag + len(prices)] for lag in range(_FILTER_DAYS)], axis=0)
         if "noise" in chosen:  # On returns, since noise on prices would be undone the next day, and could be traded on.
             spread = np.diff(np.log(bars[day - WARM_UP : day + 1, :, CLOSE]), axis=0).std(axis=0)
             walk = np.cumsum(rng.normal(0, _NOISE * spread, (days, len(spread))), axis=0)
             bars[day + 1 :, :, :VOLUME] *= np.exp(walk)[..., None]
         if "shift" in chosen:
             bars[..., :VOLUME] *= _MOST_SHIFT ** rng.uniform(-1, 1, (bars.shape[1], 1))
-        return Tape(bars)
+        return Tape(bars, filtered="filter" in chosen)
