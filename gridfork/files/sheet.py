@@ -114,7 +114,7 @@ class Sheet:
     def find(self, *names: str) -> str | None:
         """The header of the first of these columns that the table has."""
         for name in names:
-            found = [each for each in self.header if _key(each) == _key(name)]
+            found = self._headers.get(_key(name), [])
             if len(found) > 1:
                 raise InputError(f"{self.what}: has {len(found)} columns named {name!r}; remove all but one")
             if found:
@@ -188,6 +188,14 @@ class Sheet:
         cell = self.texts(name)[row]
         shown = reprlib.repr(cell) if cell else "the empty cell"
         return InputError(f"{self.what}: line {self.lines[row]}: {shown} under {self.column(name)!r} {problem}")
+
+    @functools.cached_property
+    def _headers(self) -> dict[str, list[str]]:
+        """By key."""
+        headers: dict[str, list[str]] = {}
+        for each in self.header:
+            headers.setdefault(_key(each), []).append(each)
+        return headers
 
     @functools.cached_property
     def _decimal_mark(self) -> str | None:
