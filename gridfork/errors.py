@@ -48,6 +48,10 @@ class LoginError(BrokerError, InputError):
     """A scenario's broker never joined the game."""
 
 
+class MisledError(BrokerError, InputError):
+    """A policy failed after a move had changed its broker's mail, so the move is the likely cause."""
+
+
 class RecordError(GridforkError):
     """A record cannot be read, or a rerun departs from it."""
 

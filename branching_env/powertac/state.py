@@ -125,6 +125,9 @@ class State:
         idle = {*self._seats, *self.asleep} - self.policies.keys()
         return self._appraiser.books(self.timeslot, self.public, self.ledgers, idle)
 
+    def is_misled(self, broker: str) -> bool:
+        return broker in self._misled
+
     def observe(self, broker: str, key: int) -> Observation:
         sees_all = self.revealed.get(broker, 0) > self.timeslot
         return self._observe(

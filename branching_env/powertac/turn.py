@@ -13,7 +13,7 @@ from gridfork.branching_env.powertac.recorded import Cast, Script
 from gridfork.branching_env.powertac.scenario import MANUAL, Scenario
 from gridfork.branching_env.powertac.state import Mailbag, State
 from gridfork.branching_env.powertac.traffic import Traffic
-from gridfork.errors import BrokerError, InputError
+from gridfork.errors import BrokerError, InputError, MisledError
 from gridfork.spy_broker import gridfork_pb2 as pb
 from gridfork.spy_broker import keys, messages, weather
 from gridfork.spy_broker.client import Spy
@@ -49,10 +49,16 @@ def ask(scenario: Scenario, state: State, broker: str, policy: Policy, key: int)
     if isinstance(policy, Lost):
         policy()
     now, observation = state.timeslot, state.observe(broker, key)
+
+    def failure(problem: str) -> BrokerError:
+        if state.is_misled(broker):
+            return MisledError(broker, f"failed at timeslot {now}, after a move changed its mail: {problem}")
+        return BrokerError(broker, f"failed at timeslot {now}: {problem}")
+
     try:
         answer = policy.act(observation)
     except Exception as error:
-        raise BrokerError(broker, f"failed at timeslot {now}: its policy raised {error!r}") from error
+        raise failure(f"its policy raised {error!r}") from error
     try:
         chosen = parse(MOVES, answer, "")
         checks.check_moves(chosen, [broker], now, scenario.last_timeslot + messages.OPEN_TIMESLOTS)
@@ -62,7 +68,7 @@ def ask(scenario: Scenario, state: State, broker: str, policy: Policy, key: int)
             if isinstance(move, moves.Order) and move.replace:
                 raise InputError(f"[{index}].replace: a policy's orders are the broker's own")
     except InputError as error:
-        raise BrokerError(broker, f"failed at timeslot {now}: its policy's moves{error}") from None
+        raise failure(f"its policy's moves{error}") from None
     return chosen
 
 

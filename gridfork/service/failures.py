@@ -15,6 +15,7 @@ from gridfork.errors import (
     EngineError,
     GridforkError,
     InputError,
+    MisledError,
     ServerError,
     UnknownGameError,
 )
@@ -23,6 +24,7 @@ from gridfork.errors import (
 _STATUSES: dict[type[GridforkError], int] = {
     UnknownGameError: 404,
     ConflictError: 409,
+    MisledError: 422,
     BrokerError: 502,
     InputError: 422,
     CapacityError: 503,

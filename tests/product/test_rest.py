@@ -171,6 +171,13 @@ def test_every_error_has_one_shape(service, game_id):
     assert service.error(path, b" " * ((4 << 20) + 1)).startswith("413 ")
 
 
+def test_a_policy_that_fails_on_altered_mail_is_the_requests_fault(service, game_id):
+    lie = {"type": "alter", "direction": "to", "messages": "tariff_tx", "scale": {"kwh": 1e9}}
+    request = {"timeslot": WARM, "broker": "me", "horizon": 3, "trials": 1, "actions": {"lie": [lie]}}
+    message = service.error(f"/games/{game_id}/evaluations", request)
+    assert message.startswith(f"422 broker 'me' failed at timeslot {WARM + 1}, after a move changed its mail: ")
+
+
 def test_other_sites_are_kept_out(service):
     assert service.error("/games", Host="other.example").startswith("403 Host: ")
     assert service.error("/games", Origin="http://other.example").startswith("403 Origin: ")
