@@ -15,6 +15,7 @@ from gridfork.snapshot.runs import Run
 NAMES = [
     "speed",
     "width",
+    "scale",
     "fidelity",
     "forecast",
     "envs",
