@@ -9,6 +9,9 @@ from gridfork.snapshot.engine import Plan, Program
 from gridfork.spy_broker.runtime import Runtime, runtime
 
 SERVER = "server"
+RANDOMNESS = (1, 2)
+"""The versions of keys, streams and weather. Any change to those adds one, since a record replays under its own."""
+
 BOOT_FILE = "boot.xml"
 SERVER_MAIN = "org.powertac.server.PowerTacServer"
 BROKER_MAIN = "org.powertac.samplebroker.core.BrokerMain"
@@ -84,11 +87,18 @@ def programs(entrants: Sequence[Entrant]) -> dict[str, Entrant]:
     return {f"broker{place}": each for place, each in enumerate(entrants, 1) if each.has_program}
 
 
-def game(seed: int, timeslots: int, entrants: Sequence[Entrant], properties: Mapping[str, str], boot: bytes) -> Plan:
+def game(
+    seed: int,
+    timeslots: int,
+    entrants: Sequence[Entrant],
+    properties: Mapping[str, str],
+    boot: bytes,
+    randomness: int = RANDOMNESS[-1],
+) -> Plan:
     java, brokers = runtime(), programs(entrants)
     server = _server(
         java,
-        (f"-Dgridfork.seed={seed}", f"-Dgridfork.piped={','.join(brokers)}"),
+        (f"-Dgridfork.seed={seed}", f"-Dgridfork.randomness={randomness}", f"-Dgridfork.piped={','.join(brokers)}"),
         ("--sim", f"--boot-data={BOOT_FILE}", f"--brokers={','.join(each.name for each in entrants)}"),
         {**properties, "common.competition.fixedTimeslotCount": str(timeslots)},
         {BOOT_FILE: boot},

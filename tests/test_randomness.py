@@ -1,12 +1,14 @@
 """Keyed draws, fresh futures, and weather that belongs to the future."""
 
+from collections import Counter
 from contextlib import contextmanager
 
 import numpy as np
 import pytest
 from games import WARM, scenario
 
-from gridfork import Buy, Game, Tariff
+from gridfork import Buy, Game, Scenario, Tariff
+from gridfork.branching_env.powertac.stage import RULES
 from gridfork.spy_broker import gridfork_pb2 as pb
 from gridfork.spy_broker import weather
 from gridfork.spy_broker.client import Spy
@@ -93,6 +95,30 @@ def test_a_trade_leaves_the_draws_for_other_deliveries_alone(snapshot):
     plain, traded = later_asks([]), later_asks([Buy(delivery=WARM + 8, mwh=150)])
     assert len(plain[WARM + 8]) > len(traded[WARM + 8])
     assert [delivery for delivery in plain if plain[delivery] != traded[delivery]] == [WARM + 8]
+
+
+@pytest.mark.parametrize("trial", range(3))
+def test_a_further_tariff_loses_its_broker_no_customer_when_it_is_first_weighed(snapshot, trial):
+    def subscribers(moves):
+        with snapshot.branch(trial) as branch:
+            branch.apply("me", moves)
+            while branch.observe("me").hour % 6 != 2:
+                branch.run(1)
+            return Counter(branch.observe("me").subscribers)
+
+    plain, offered = subscribers([]), subscribers([Tariff(price=0.1)])
+    assert offered > plain
+
+
+def test_a_game_recorded_under_the_first_rules_replays_under_them(criu, monkeypatch):
+    brokers = {"me": {"policy": "simple"}, "rival": {"builtin": "reference"}}
+    with monkeypatch.context() as patch:
+        patch.setitem(RULES, "randomness", 1)
+        with Game.start(Scenario(seed=5, timeslots=40, brokers=brokers)) as game:
+            game.run(20)
+    with Game.open(game.id, engine="replay") as recorded, recorded.at(380).branch() as branch:
+        subscribers = branch.observe("me").subscribers
+    assert (sum(subscribers.values()), len(subscribers)) == (33554, 88)  # as those rules gave
 
 
 @pytest.mark.parametrize("name", ["snapshot", "stock"])

@@ -28,8 +28,8 @@ from gridfork.spy_broker.runtime import runtime
 Loader = Callable[[str, Path], Policy]
 """Makes the policy of a name, looking for modules in a folder too. Raises InputError."""
 
-RULES = {"powertac": "1.9.0", "randomness": 1}
-"""What decides a game beside its record. `randomness` is raised with any change to keys, streams or weather."""
+RULES = {"powertac": "1.9.0", "randomness": launch.RANDOMNESS[-1]}
+"""What decides a new game beside its record."""
 
 _WEATHER = "weather"
 _MAX_JAR_BYTES = 2 << 30
@@ -85,7 +85,7 @@ class Stage:
         cache.budget_bytes()
         record = Record.open(game)
         with record.parsing("header"):
-            if any(record.header[name] != value for name, value in RULES.items()):
+            if record.header["powertac"] != RULES["powertac"] or record.header["randomness"] not in launch.RANDOMNESS:
                 raise RecordError(f"game {game} was played under rules that this release lacks: upgrade Gridfork")
             scenario = parse(Scenario, record.header["scenario"], "scenario")
         return cls(scenario, record, wanted, loader, _forks(scenario, policies), substituted=bool(policies))
@@ -132,8 +132,8 @@ class Stage:
         return recorded.Script.read(self.record.game, self.record.file(recorded.FILE))
 
     def plan(self) -> Plan:
-        scenario = self.scenario
-        plan = launch.game(scenario.seed, scenario.timeslots, self.entrants, scenario.server, self._boot())
+        scenario, randomness = self.scenario, self.record.header["randomness"]
+        plan = launch.game(scenario.seed, scenario.timeslots, self.entrants, scenario.server, self._boot(), randomness)
         return self.script.plan(plan) if self.script else plan
 
     def weather(self) -> weather.Weather:

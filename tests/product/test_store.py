@@ -166,7 +166,7 @@ def test_a_deleted_games_branches_go_on_and_new_ones_are_refused(source, digests
     ("name", "old", "new", "message"),
     [
         ("game.json", '"format": 1', '"format": 2', "has record format 2: upgrade"),
-        ("game.json", '"randomness": 1', '"randomness": 0', "rules that this release lacks"),
+        ("game.json", '"randomness": 2', '"randomness": 0', "rules that this release lacks"),
         ("game.json", '"scenario"', '"scenery"', "damaged header: 'scenario' is missing"),
         ("game.json", "{", "", "damaged game.json"),
         ("timeslots.jsonl", f'"timeslot": {WARM + 1}', f'"timeslot": {WARM}', f"timeslot {WARM + 1} is damaged"),

@@ -4,6 +4,7 @@ import java.lang.reflect.Field;
 import java.util.HashMap;
 import java.util.IdentityHashMap;
 import java.util.Map;
+import java.util.function.DoubleSupplier;
 import org.gridfork.patch.Keys;
 import org.gridfork.patch.Reflect;
 import org.powertac.common.CustomerInfo;
@@ -33,11 +34,15 @@ public final class Decisions {
     }
   }
 
+  /** Games recorded under the first rules keyed customers' choices by tariff, with one draw. */
+  private static final boolean BY_BROKER = Integer.getInteger("gridfork.randomness", 0) != 1;
+
   private static final Field CUSTOMER = Reflect.field(TariffEvaluator.class, "customerInfo");
   private static final Map<Object, Long> NAMES = new IdentityHashMap<>();
   private static final Map<Long, Integer> NAMESAKES = new HashMap<>();
+  private static final Map<Long, int[]> CHUNKS = new HashMap<>();
   private static int originators;
-  private static int chunk;
+  private static int[] chunk;
 
   private Decisions() {}
 
@@ -66,32 +71,43 @@ public final class Decisions {
   public static void customer(Object evaluator) {
     CustomerInfo customer = (CustomerInfo) Reflect.get(evaluator, CUSTOMER);
     Draws.enter(Keys.of(Keys.of(0, customer.getName()), customer.getPowerType().toString()));
+    CHUNKS.clear();
   }
 
   public static void tariff(Object evaluator, Object tariff) {
     Draws.enter(Purpose.TARIFF.of(NAMES.get(tariff)));
   }
 
-  /** A customer that moves as one draws the same numbers on whichever tariff it is. */
+  /**
+   * A customer that moves as one draws the same numbers on whichever tariff it is. One that splits
+   * counts its chunks by broker, so that moving between a broker's tariffs keeps their draws.
+   */
   public static void subscribers(
       Object evaluator, Object subscription, double inertia, double fee) {
     boolean splits = ((CustomerInfo) Reflect.get(evaluator, CUSTOMER)).isMultiContracting();
-    long tariff = splits ? NAMES.get(((TariffSubscription) subscription).getTariff()) : 0;
-    Draws.enter(Purpose.SUBSCRIBERS.of(Keys.of(tariff, splits && fee != 0 ? 1 : 0)));
-    chunk = 0;
+    Tariff tariff = ((TariffSubscription) subscription).getTariff();
+    if (BY_BROKER) {
+      long broker = splits ? Race.broker(tariff) : 0;
+      Draws.enter(Purpose.SUBSCRIBERS.of(broker));
+      chunk = CHUNKS.computeIfAbsent(broker, key -> new int[1]);
+    } else {
+      long name = splits ? NAMES.get(tariff) : 0;
+      Draws.enter(Purpose.SUBSCRIBERS.of(Keys.of(name, splits && fee != 0 ? 1 : 0)));
+      chunk = new int[1];
+    }
   }
 
   public static double inertia(Object customer) {
-    chunk++;
-    Draws.enter(Purpose.INERTIA.of(chunk));
+    Draws.enter(Purpose.INERTIA.of(++chunk[0]));
     double sample = ((CustomerModelAccessor) customer).getInertiaSample();
     Draws.leave();
     return sample;
   }
 
   public static double choice(Object customer) {
-    Draws.enter(Purpose.CHOICE.of(chunk));
-    double sample = ((CustomerModelAccessor) customer).getTariffChoiceSample();
+    Draws.enter(Purpose.CHOICE.of(chunk[0]));
+    DoubleSupplier draw = ((CustomerModelAccessor) customer)::getTariffChoiceSample;
+    double sample = BY_BROKER && Draws.keyed() ? Race.sample(draw, NAMES::get) : draw.getAsDouble();
     Draws.leave();
     return sample;
   }

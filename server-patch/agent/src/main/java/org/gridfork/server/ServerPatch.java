@@ -117,6 +117,7 @@ public final class ServerPatch {
     decides(evaluator, "evaluateAlternativeTariffs", "subscribers", 3);
     patcher.edit(
         evaluator,
+        instantiate("java.util.TreeSet", HOOKS + "Race$Ranking"),
         redirect("getInertiaSample", HOOKS + "Decisions.inertia"),
         redirect("getTariffChoiceSample", HOOKS + "Decisions.choice"));
     decides(
