@@ -43,7 +43,7 @@ def _question(game: Game, timeslot: int) -> Iterator[tuple[Snapshot, dict[str, l
 
 def pairing(rival: Mapping[str, Any] = REFERENCE, seeds: tuple[int, ...] = _SEEDS) -> list[Figure]:
     """The variance of paired effects against independent reruns', and how well an early effect predicts cash."""
-    ratios: dict[str, list[tuple[float, float]]] = defaultdict(list)
+    ratios: dict[str, list[tuple[float, float, float]]] = defaultdict(list)
     gains: dict[str, list[float]] = defaultdict(list)
     errors: dict[str, list[float]] = defaultdict(list)
     for seed in seeds:
@@ -60,14 +60,14 @@ def pairing(rival: Mapping[str, Any] = REFERENCE, seeds: tuple[int, ...] = _SEED
                 base = np.array(result.baseline.rewards)
                 for name, outcome in result.actions.items():
                     # Trials are independent, so reruns on unrelated futures would add these two variances.
-                    rerun = np.var(outcome.rewards, ddof=1) + base.var(ddof=1)
-                    ratios[name].append((float(rerun), float(np.var(outcome.rewards - base, ddof=1))))
+                    own, plain, paired = np.std([outcome.rewards, base, outcome.rewards - base], axis=1, ddof=1)
+                    ratios[name].append((own**2 + plain**2, paired**2, (own - plain) ** 2))
                 for name, outcome in cash.actions.items():
                     errors["worth"].append(abs(result.actions[name].series[_EARLY - 1] - outcome.effect))
                     errors["cash"].append(abs(outcome.series[_EARLY - 1] - outcome.effect))
     figures = []
     for name, pairs in ratios.items():
-        rerun, paired = np.array(pairs).T
+        rerun, paired, least = np.array(pairs).T
         each = rerun / np.maximum(paired, 1e-12)
         target = "100" if name in _WHOLESALE else "10"
         spread = f"single cases: median {np.median(each):.3g}, least {each.min():.3g}"
@@ -75,6 +75,8 @@ def pairing(rival: Mapping[str, Any] = REFERENCE, seeds: tuple[int, ...] = _SEED
             Figure(f"{name}: less variance than reruns", rerun.sum() / paired.sum(), "times", None, spread, target)
         )
         if name in gains:
+            # Even perfectly correlated rewards differ by the difference of their deviations.
+            figures.append(Figure(f"{name}: the most that any pairing could give", rerun.sum() / least.sum(), "times"))
             figures.append(Figure(f"{name}: customers won", fmean(gains[name]), ""))
     name = f"error of the effect at horizon {_EARLY} as a forecast of cash at {_HORIZON}"
     return [*figures, Figure(name, fmean(errors["worth"]), "", fmean(errors["cash"]), "plain cash", "half")]
@@ -103,13 +105,14 @@ def coverage() -> list[Figure]:
 
 
 def distributions() -> list[Figure]:
-    """A week of prices and demand in keyed games, against stock games of the same 20 seeds."""
+    """A week of prices, demand and customers in keyed games, against stock games of the same 20 seeds."""
     scenarios = [
         _scenario(seed, randomness=kind, timeslots=169) for kind in ("keyed", "stock") for seed in range(201, 221)
     ]
     with ThreadPoolExecutor(usable_cores()) as pool:
         keyed, stock = np.array(list(pool.map(_week, scenarios))).reshape(2, 20, -1).transpose(0, 2, 1)
-    names = {"mean price": "a MWh", "mean demand": "MWh", "spread of prices": "a MWh", "spread of demand": "MWh"}
+    names = {"mean price": "a MWh", "mean demand": "MWh", "mean customers of one broker": ""}
+    names |= {"spread of prices": "a MWh", "spread of demand": "MWh", "spread of its customers": ""}
     figures = []
     for (name, unit), ours, theirs in zip(names.items(), keyed, stock, strict=True):
         low, high = statistics.interval(ours - theirs) or (0, 0)
@@ -125,7 +128,9 @@ def _week(scenario: Scenario) -> list[float]:
             game.run(1)
             seen = game.observe("me")
             (report,) = (each.distribution_report for each in seen.messages if each.HasField("distribution_report"))
-            rows.append((seen.prices[game.timeslot + 1], report.total_consumption / 1000))
+            rows.append(
+                (seen.prices[game.timeslot + 1], report.total_consumption / 1000, sum(seen.subscribers.values()))
+            )
     return [*np.mean(rows, axis=0), *np.std(rows, axis=0, ddof=1)]
 
 
