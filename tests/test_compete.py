@@ -13,6 +13,7 @@ from urllib.parse import parse_qs, urlsplit
 
 import homes
 import pytest
+from typer.testing import CliRunner
 
 import gridfork
 from gridfork import Buy, InputError, Sell, Tariff
@@ -20,6 +21,7 @@ from gridfork.agents.simple import Simple
 from gridfork.bench import stock
 from gridfork.branching_env.powertac.tournament import match
 from gridfork.branching_env.powertac.tournament.entry import Entry
+from gridfork.cli import app
 from gridfork.errors import ServerError
 from gridfork.snapshot.engine import Plan
 from gridfork.snapshot.replay import ReplayEngine
@@ -268,6 +270,18 @@ def test_options_override_the_file_and_the_default_is_loopback(tmp_path):
     assert Entry.read(config, {"name": None}) == Entry(name="Sample", url="tcp://localhost:7")
     assert Entry.read(config, {"name": "B", "url": "localhost:8"}) == Entry(name="B", url="tcp://localhost:8")
     assert Entry(name="B").venue.url == "tcp://127.0.0.1:61616"
+
+
+def test_a_scheduler_gets_the_brokers_token_and_never_the_services(tmp_path, monkeypatch):
+    monkeypatch.setenv("GRIDFORK_TOKEN", "the-secret-of-the-service")
+    (config := tmp_path / "broker.properties").write_text("samplebroker.core.powerTacBroker.authToken = filed")
+    with scheduling("<done></done>") as (url, queries):
+        words = ["compete", "simple", "--name", "mine", "--scheduler", url, "--tournament", "finals"]
+        refusal = CliRunner().invoke(app, words).exception
+        CliRunner().invoke(app, [*words, "--config", str(config)])
+        CliRunner().invoke(app, words, env={"GRIDFORK_BROKER_TOKEN": "exported"})
+    assert [each["authToken"] for each in queries] == [["filed"], ["exported"]]
+    assert isinstance(refusal, InputError) and "GRIDFORK_BROKER_TOKEN" in str(refusal)
 
 
 @pytest.mark.parametrize(

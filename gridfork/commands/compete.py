@@ -24,7 +24,7 @@ def compete(
     config: Annotated[Path | None, typer.Option(metavar="FILE", help="A broker.properties. Options win.")] = None,
     scheduler: Annotated[str | None, typer.Option(metavar="URL", help="A tournament scheduler's login page.")] = None,
     tournament: Annotated[str | None, typer.Option(help="The tournament's name.")] = None,
-    token: Annotated[str | None, typer.Option(envvar="GRIDFORK_TOKEN", help="The broker's auth token.")] = None,
+    token: Annotated[str | None, typer.Option(envvar="GRIDFORK_BROKER_TOKEN", help="The broker's auth token.")] = None,
     games: Annotated[int | None, typer.Option(help="How many; by default 1, or all of the scheduler's.")] = None,
     wait_s: Annotated[float | None, typer.Option(help="How long to try to log in; by default 180.")] = None,
     timeout_s: Annotated[float | None, typer.Option(help="The server's longest silence; by default 120.")] = None,

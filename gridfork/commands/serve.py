@@ -1,5 +1,6 @@
 """The command that starts the REST service and the web page."""
 
+import os
 from pathlib import Path
 from typing import Annotated
 
@@ -13,7 +14,7 @@ from gridfork.service import DEFAULT_PORT, DEFAULT_QUEUE, DEFAULT_WARM
 def serve(
     port: Annotated[int, typer.Option(min=0, max=65535, help="0 picks a free one.")] = DEFAULT_PORT,
     host: Annotated[
-        str, typer.Option(metavar="ADDRESS", help="Any but loopback needs a token in GRIDFORK_SERVICE_TOKEN.")
+        str, typer.Option(metavar="ADDRESS", help="Any but loopback needs a token in GRIDFORK_TOKEN.")
     ] = "127.0.0.1",
     allow_host: Annotated[
         list[str] | None, typer.Option(metavar="NAME", help="A further name that clients use. It needs a token too.")
@@ -29,7 +30,7 @@ def serve(
 ) -> None:
     """Serve the web page and REST."""
     from gridfork.service import app
-    from gridfork.service.access import Access, read_token
+    from gridfork.service.access import TOKEN_VARIABLE, Access
     from gridfork.service.registry import Registry
 
     def announce(url: str) -> None:
@@ -37,6 +38,6 @@ def serve(
         if as_json:
             terminal.print_json({"url": url})
 
-    access = Access(host, tuple(allow_host or ()), read_token())
+    access = Access(host, tuple(allow_host or ()), os.environ.get(TOKEN_VARIABLE) or None)
     offered = Registry.load(registry) if registry else None
     app.serve(port, announce, access, engine=engine.value, ray=ray, registry=offered, warm=warm, queue=queue)

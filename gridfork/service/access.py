@@ -1,7 +1,6 @@
 """Who may use the service."""
 
 import ipaddress
-import os
 import re
 import secrets
 import socket
@@ -15,7 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from gridfork.errors import InputError
 from gridfork.service import failures
 
-TOKEN_VARIABLE = "GRIDFORK_SERVICE_TOKEN"
+TOKEN_VARIABLE = "GRIDFORK_TOKEN"
 
 _TOKEN = re.compile(r"[\w.~+/=-]{16,200}", re.ASCII)
 _HOST = re.compile(r"(?:\[([0-9a-f:.]+)\]|([\w.-]+))(?::\d+)?", re.ASCII)
@@ -34,11 +33,6 @@ _HEADERS = [
 ]
 
 
-def read_token() -> str | None:
-    """GRIDFORK_TOKEN serves too, but `gridfork compete` sends that one to a tournament's scheduler."""
-    return os.environ.get(TOKEN_VARIABLE) or os.environ.get("GRIDFORK_TOKEN") or None
-
-
 @dataclass(frozen=True)
 class Access:
     host: str = "127.0.0.1"
@@ -54,10 +48,7 @@ class Access:
                 f"so it needs a token. Set one: export {TOKEN_VARIABLE}=$(openssl rand -hex 16)"
             )
         if self.token is not None and not _TOKEN.fullmatch(self.token):
-            raise InputError(
-                f"{TOKEN_VARIABLE}, or else GRIDFORK_TOKEN: should have 16 to 200 letters, digits "
-                "or any of . ~ + / = _ -"
-            )
+            raise InputError(f"{TOKEN_VARIABLE}: should have 16 to 200 letters, digits or any of . ~ + / = _ -")
 
     def check(self, path: str, headers: Headers) -> None:
         """A page of another site can reach this address from a browser, but not under its Host and Origin."""

@@ -4,7 +4,7 @@ import pytest
 from fastapi.testclient import TestClient
 
 from gridfork import InputError
-from gridfork.service.access import Access, read_token
+from gridfork.service.access import Access
 from gridfork.service.app import create_app
 from gridfork.service.registry import Registry
 
@@ -17,14 +17,6 @@ def test_any_address_but_loopback_needs_a_token(settings):
         Access(**settings)
     with pytest.raises(InputError, match="GRIDFORK_TOKEN: should have 16"):
         Access(**settings, token="short")
-
-
-def test_the_service_need_not_share_its_token_with_a_tournament(monkeypatch):
-    monkeypatch.setenv("GRIDFORK_TOKEN", "the broker's")
-    monkeypatch.setenv("GRIDFORK_SERVICE_TOKEN", TOKEN)
-    assert read_token() == TOKEN
-    monkeypatch.delenv("GRIDFORK_SERVICE_TOKEN")
-    assert read_token() == "the broker's"
 
 
 def test_with_a_token_only_the_page_itself_is_open(own_home):

@@ -21,7 +21,7 @@ expect.set_options(timeout=WAIT_MS)
 
 @pytest.fixture(scope="module")
 def service(criu):
-    with serving(GRIDFORK_SERVICE_TOKEN=TOKEN) as service:
+    with serving(GRIDFORK_TOKEN=TOKEN) as service:
         service.client.headers["Authorization"] = f"Bearer {TOKEN}"
         yield service
 

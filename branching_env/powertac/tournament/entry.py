@@ -78,7 +78,10 @@ class Entry(Record):
     @model_validator(mode="after")
     def _check_scheduler(self) -> Self:
         if self.scheduler and not (self.tournament and self.token):
-            raise ValueError("has a scheduler, and so needs the tournament's name and the broker's token")
+            raise ValueError(
+                "has a scheduler, and so needs the tournament's name and the broker's token; "
+                "`gridfork compete` also takes the token from GRIDFORK_BROKER_TOKEN"
+            )
         return self
 
     @classmethod
