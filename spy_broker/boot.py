@@ -32,7 +32,7 @@ _RECIPE = 1
 
 def record(engine: Engine, properties: Mapping[str, str], weather_file: bytes | None) -> bytes:
     """The boot record for these settings, made on first need. It does not depend on a game's seed."""
-    source = hashlib.sha256(weather_file).hexdigest() if weather_file else None
+    source = (hashlib.sha256(weather_file).hexdigest(), launch.RANDOMNESS[-1]) if weather_file else None
     name = hashlib.sha256(json.dumps([_RECIPE, sorted(properties.items()), source]).encode()).hexdigest()[:16]
     path = folders.cache() / "boot" / f"{name}.xml"
     if not path.exists():

@@ -4,6 +4,7 @@ import codecs
 import logging
 import re
 from collections.abc import Callable
+from dataclasses import replace
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -11,7 +12,7 @@ from numpy.typing import NDArray
 
 from gridfork.errors import InputError
 from gridfork.files.sheet import Sheet
-from gridfork.spy_broker import keys, xmlfile
+from gridfork.spy_broker import keys, launch, xmlfile
 from gridfork.spy_broker.messages import OPEN_TIMESLOTS, TIMESLOT_MS
 from gridfork.spy_broker.weather import Recorded
 
@@ -69,12 +70,14 @@ class WeatherFile(Protocol):
         """These timeslots, where timeslot 0 begins at `start_ms`. The seed is for forecasts that the file lacks."""
 
 
-def read(data: bytes) -> WeatherFile:
-    """The content tells the format."""
+def read(data: bytes, randomness: int = launch.RANDOMNESS[-1]) -> WeatherFile:
+    """The content tells the format. `randomness` is the version that a record was played under."""
     start = data.removeprefix(codecs.BOM_UTF8).lstrip()
     if start.startswith(b"<"):
         return _Xml(start)
-    return _Epw(start) if re.match(rb"LOCATION\W[^\r\n]*[\r\n]+DESIGN CONDITIONS", start) else _Table(data)
+    if re.match(rb"LOCATION\W[^\r\n]*[\r\n]+DESIGN CONDITIONS", start):
+        return _Epw(start)
+    return _Table(data, iso_offsets=randomness == 1)
 
 
 class _Xml:
@@ -113,8 +116,9 @@ class _Xml:
 class _Table:
     _TIMES = ("time", "datetime", "timestamp", "date")
 
-    def __init__(self, data: bytes) -> None:
-        sheet = Sheet.read(data, "weather", [*(name for each in _QUANTITIES for name in each.columns), *self._TIMES])
+    def __init__(self, data: bytes, iso_offsets: bool) -> None:
+        known = [*(name for each in _QUANTITIES for name in each.columns), *self._TIMES]
+        sheet = replace(Sheet.read(data, "weather", known), iso_offsets=iso_offsets)
         clock = sheet.find("time", "hour") if sheet.find("date") else None
         column = "date" if clock else sheet.column(*self._TIMES)
         # Customers live by the game's clock, so it is the place's own, without daylight saving.

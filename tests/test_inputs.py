@@ -4,11 +4,13 @@ import logging
 
 import numpy as np
 import pytest
-from samples import HEADER, START_MS, epw, table, truth, when, xml
+from samples import BOOT, HEADER, START_MS, epw, table, truth, when, xml
 
 import gridfork
 from gridfork.branching_env.core.validation import read_json
 from gridfork.branching_env.powertac import shipping
+from gridfork.branching_env.powertac.stage import RULES, Stage
+from gridfork.branching_env.store.record import Record
 from gridfork.snapshot import engines
 from gridfork.spy_broker import boot, weather_files
 
@@ -126,6 +128,16 @@ def test_a_game_is_played_on_the_dates_and_weather_of_a_table(criu, tmp_path):
     assert (seen.weather.temperature, seen.weather.wind_speed) == truth(363)[:2]
     assert (seen.hour, seen.weekday) == (when(363).hour, when(363).isoweekday())
     assert 0 < abs(seen.forecast[-1].temperature - truth(363 + 24)[0]) < 6
+
+
+@pytest.mark.parametrize(("rules", "hours_late"), [(1, 2), (2, 0)])
+def test_a_record_keeps_the_reading_of_times_that_it_was_played_with(rules, hours_late):
+    zoned = table(range(400), row=lambda hour: (f"{when(hour):%Y-%m-%d %H:%M} GMT+2", *truth(hour)))
+    scenario = {"seed": 1, "timeslots": 8, "brokers": SEAT, "weather": "june.csv"}
+    header = {**RULES, "randomness": rules, "scenario": scenario, "last_timeslot": 367, "policies": {}}
+    record = Record.create(header, {"weather": zoned, "boot.xml": BOOT.replace(b"1255132800000", b"%d" % START_MS)})
+    sky = Stage.open(record.game, "replay", None, {}).weather()
+    assert sky.outlooks[0, 0] == pytest.approx(truth(360 - hours_late))
 
 
 def test_a_properties_file_stands_for_the_server_table(tmp_path):

@@ -143,7 +143,8 @@ class Stage:
         if self.scenario.weather is None:
             return weather.Generated.at(FIRST_TIMESLOT, start_ms)
         timeslots = range(FIRST_TIMESLOT, self.scenario.last_timeslot + 1)
-        return weather_files.read(self.record.file(_WEATHER)).recorded(start_ms, timeslots, self.scenario.seed)
+        file = weather_files.read(self.record.file(_WEATHER), self.record.header["randomness"])
+        return file.recorded(start_ms, timeslots, self.scenario.seed)
 
     def policies(self) -> dict[str, Policy]:
         """Each seat's policy as it is before play."""

@@ -30,7 +30,19 @@ _MISSING = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "none"})
 _DIGITS = r"[+-]?((([1-9]\d?\d?([ 'G]\d\d\d)+)|\d+)([M]\d*)?|[M]\d+)([eE][+-]?\d+)?"
 """A number whose decimal mark is M, and whose thousands may be grouped by G."""
 _NUMBER = {mark: re.compile(_DIGITS.replace("M", mark).replace("G", group)) for mark, group in ((".", ","), (",", "."))}
-_OFFSET = re.compile(r"(?<=:\d\d)(?:\.\d+)? ?(?:Z|UTC|GMT|([+-])(\d\d):?(\d\d)?)$")
+_OFFSET = re.compile(
+    r"""(?P<clock> (?: :\d\d | (?:^|\d[T ])\d{1,6} ) (?:[.,]\d+)? (?:[ ]?[AP]\.?M\.?)? ) [ ]*
+    (?: \(?(?:UTC|GMT)[ ]? | Z | (?=[+-]) )
+    (?: (?P<sign>[+-]) (?P<hours>1[0-4]|0?\d) (?: :?(?P<minutes>\d\d) )? )? \)?
+    (?: [ ]\([^)]{1,60}\) )?  # the zone's name, as JavaScript adds it
+    (?! \S | [ ][+-] )""",
+    re.IGNORECASE | re.VERBOSE,
+)
+"""pandas would shift a time by its offset, and take GMT+2 for two hours west."""
+_OTHER_OFFSET = re.compile(r"\+|:\d\d\D*-\d")
+_ISO_OFFSET = re.compile(
+    r"(?P<clock>:\d\d)(?:\.\d+)? ?(?:Z|UTC|GMT|(?P<sign>[+-])(?P<hours>\d\d):?(?P<minutes>\d\d)?)$"
+)
 _YEAR_LAST = re.compile(r"(?:[A-Za-z]{3,9}\.?,? +)?(\d\d?)([/.-])(\d\d?|[A-Za-z]{3})\2(\d{4}|\d\d)\b")
 """Perhaps after a weekday."""
 
@@ -48,6 +60,8 @@ class Sheet:
     separator: str
     whole: "Sheet | None" = None
     """The table that this is a part of."""
+    iso_offsets: bool = False
+    """Leaves every other form of UTC offset to pandas, which misreads it. Only for games that were played so."""
 
     @classmethod
     def read(cls, source: Path | bytes, what: str, known: Iterable[str], max_bytes: int = MAX_BYTES) -> Self:
@@ -161,9 +175,9 @@ class Sheet:
 
     def times(self, name: str, clock: str | None = None) -> NDArray[np.datetime64]:
         """Dates or times as written, without their UTC offsets. `clock` names a column with the time of day."""
-        cells = [_OFFSET.sub("", cell) for cell in self.texts(name)]
+        cells = self._without_offsets(name)
         if clock:
-            hours = (_OFFSET.sub("", cell) for cell in self.texts(clock))
+            hours = self._without_offsets(clock)
             cells = [f"{day} {hour}{':00' * hour.isdigit()}" for day, hour in zip(cells, hours, strict=True)]
         day_first = _parsed(_year_first(cell, day_first=True) for cell in cells)
         month_first = day_first
@@ -179,8 +193,10 @@ class Sheet:
 
     def utc_offsets(self, name: str) -> NDArray[np.timedelta64]:
         """What `times` left out: zero where a cell names none."""
-        found = (_OFFSET.search(cell) for cell in self.texts(name))
-        minutes = [int(f"{m[1]}1") * (60 * int(m[2]) + int(m[3] or 0)) if m and m[1] else 0 for m in found]
+        minutes = [
+            int(f"{m['sign']}1") * (60 * int(m["hours"]) + int(m["minutes"] or 0)) if m and m["sign"] else 0
+            for m in map(self._offset.search, self.texts(name))
+        ]
         return np.array(minutes, dtype="timedelta64[m]")
 
     def fault(self, row: int, name: str, problem: str) -> InputError:
@@ -188,6 +204,17 @@ class Sheet:
         cell = self.texts(name)[row]
         shown = reprlib.repr(cell) if cell else "the empty cell"
         return InputError(f"{self.what}: line {self.lines[row]}: {shown} under {self.column(name)!r} {problem}")
+
+    def _without_offsets(self, name: str) -> list[str]:
+        cells = [self._offset.sub(r"\g<clock>", cell, count=1) for cell in self.texts(name)]
+        for row, cell in enumerate(cells):
+            if not self.iso_offsets and _OTHER_OFFSET.search(cell):
+                raise self.fault(row, name, "should have a UTC offset such as +02:00 after its time, or none")
+        return cells
+
+    @property
+    def _offset(self) -> re.Pattern[str]:
+        return _ISO_OFFSET if self.iso_offsets else _OFFSET
 
     @functools.cached_property
     def _headers(self) -> dict[str, list[str]]:

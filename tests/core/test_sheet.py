@@ -51,6 +51,8 @@ def test_a_table_reads_the_same_however_it_was_saved(text):
         ("date;close\n2024-01-12;1,5\n2024-01-13;1.5", "line 3: '1.5' .* with ',' as its decimal mark"),
         ("date,close\n01/01/2024,1\n01/02/2024,1", "line 3: '01/02/2024' .* its day or its month first"),
         ("date,close\n13/01/2024,1\n01/14/2024,1", "line 3: .* should be a date"),
+        ("date,close\n2024-01-12 07:00 CET+1,1", "line 2: .* should have a UTC offset such as"),
+        ("date,close\n2024-01-12 20:00-21:00,1", "line 2: .* should have a UTC offset such as"),
         ("date,close\n45303,1", "'45303' under 'date' should be a date"),
         ("date,close\n2024-01-12,1\nTotal,1", "line 3: 'Total' under 'date' should be a date"),
         (CLEAN.encode("utf-16"), "line 1 is not text in UTF-8"),
@@ -69,6 +71,28 @@ def test_blanks_offsets_clocks_and_bare_tables():
     zoned = read("date\n2024-01-12T07:00-03:30\n2024-01-12T07:00+0100\n2024-01-12")
     assert zoned.utc_offsets("date").astype(int).tolist() == [-210, 60, 0]
     assert Sheet.read_bare(b"1;2,5\n3;4\n", "demand", ["slot", "kwh"]).numbers("kwh").tolist() == [2.5, 4]
+
+
+@pytest.mark.parametrize(
+    ("cell", "minutes"),
+    [
+        ("2024-01-12 07:00 GMT+2", 120),
+        ("2024-01-12 07:00 UTC+2", 120),
+        ("2024-01-12 07:00 (utc -3:30)", -210),
+        ("2024-01-12 07 GMT+10", 600),
+        ("2024-01-12 07:00 +2", 120),
+        ("2024-01-12T07-05:00", -300),
+        ("2024-01-12T07:00:00.000Z", 0),
+        ("20240112T070000+0200", 120),
+        ("Jan 12, 2024 7:00 AM -05:00", -300),
+        ("Fri Jan 12 07:00:00 GMT+02:00 2024", 120),
+        ("Fri Jan 12 2024 07:00:00 GMT+0100 (Central European Standard Time)", 60),
+        ("12-JAN-2024 07:00", 0),
+    ],
+)
+def test_a_time_is_read_as_written_whatever_the_form_of_its_offset(cell, minutes):
+    sheet = read(f'date\n"{cell}"')
+    assert (str(sheet.times("date")[0]), sheet.utc_offsets("date").astype(int)[0]) == ("2024-01-12T07:00:00", minutes)
 
 
 def test_a_file_past_the_limit_is_refused(tmp_path):
