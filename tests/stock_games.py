@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from gridfork.bench import stock
+from gridfork.bench import unpatched
 from gridfork.bench.replay import play_stock
 from gridfork.spy_broker.runtime import runtime
 
@@ -30,7 +30,7 @@ def rowdy_jar(folder):
 
 def rowdy(name, jar, **settings):
     """The reference broker, with Rowdy's thread beside it."""
-    program = stock.broker(name, {key: str(value) for key, value in settings.items()})
+    program = unpatched.broker(name, {key: str(value) for key, value in settings.items()})
     place = program.argv.index("-cp") + 1
     argv = (*program.argv[:place], f"rowdy.jar:{program.argv[place]}", *program.argv[place + 1 :])
     return replace(program, argv=argv, files={**program.files, "rowdy.jar": jar})
@@ -38,7 +38,7 @@ def rowdy(name, jar, **settings):
 
 def play(engine, boot, timeslots, brokers, settings, log):
     """Writes the state log, and gives the final balances as the server prints them. `engine` gives it a network."""
-    server = stock.server(boot, timeslots, [each.name for each in brokers], settings, days=18 + timeslots // 24)
+    server = unpatched.server(boot, timeslots, [each.name for each in brokers], settings, days=18 + timeslots // 24)
     quick = [
         replace(each, argv=(each.argv[0], "-XX:TieredStopAtLevel=1", *each.argv[1:])) for each in (server, *brokers)
     ]

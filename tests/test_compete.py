@@ -18,7 +18,7 @@ from typer.testing import CliRunner
 import gridfork
 from gridfork import Buy, InputError, Sell, Tariff
 from gridfork.agents.simple import Simple
-from gridfork.bench import stock
+from gridfork.bench import unpatched
 from gridfork.branching_env.powertac.tournament import match
 from gridfork.branching_env.powertac.tournament.entry import Entry
 from gridfork.cli import app
@@ -41,7 +41,7 @@ class Server:
             "server.jmsManagementService.jmsBrokerUrl": self.url,
             "server.competitionControlService.loginTimeout": "100",
         }
-        program = stock.server(boot.record(ReplayEngine(), {}, None), 300, ["absent", entry], settings, days=30)
+        program = unpatched.server(boot.record(ReplayEngine(), {}, None), 300, ["absent", entry], settings, days=30)
         self.group = ReplayEngine().start(
             Plan((replace(program, env={"JAVA_TOOL_OPTIONS": "-XX:TieredStopAtLevel=1"}),))
         )

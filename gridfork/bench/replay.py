@@ -10,7 +10,7 @@ from contextlib import closing
 from pathlib import Path
 
 from gridfork import Game
-from gridfork.bench import common, stock
+from gridfork.bench import common, unpatched
 from gridfork.bench.report import Figure, seconds
 from gridfork.branching_env.core.evaluate import Progress
 from gridfork.branching_env.powertac.replaying.importing import import_log
@@ -43,7 +43,7 @@ def _files(folder: Path) -> tuple[Path, Path]:
     engine = CriuEngine()
     record = boot.record(engine, {}, None)
     (folder / "boot.xml").write_bytes(record)
-    server, brokers = stock.server(record, _TIMESLOTS, _NAMES, {}), [stock.broker(name, {}) for name in _NAMES]
+    server, brokers = unpatched.server(record, _TIMESLOTS, _NAMES, {}), [unpatched.broker(name, {}) for name in _NAMES]
     (folder / "game.state").write_bytes(play_stock(engine, server, *brokers, timeout_s=1200)[0])
     return folder / "game.state", folder / "boot.xml"
 

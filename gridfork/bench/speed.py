@@ -10,7 +10,7 @@ from typing import Any
 import psutil
 
 from gridfork import Game, Snapshot
-from gridfork.bench import common, stock
+from gridfork.bench import common, unpatched
 from gridfork.bench.common import WARM
 from gridfork.bench.report import Figure, seconds
 from gridfork.branching_env.store.cache import size_bytes
@@ -23,8 +23,8 @@ _REPEATS = 9
 
 
 @functools.cache
-def _stock() -> stock.Costs:
-    return stock.measure(CriuEngine(mapped=False), _NEAR)
+def _stock() -> unpatched.Costs:
+    return unpatched.measure(CriuEngine(mapped=False), _NEAR)
 
 
 def timeslots() -> list[Figure]:
