@@ -30,7 +30,7 @@ class Outcome:
     standings: tuple[Mapping[str, float], ...] | None
     """Final cash by broker. None unless the horizon reaches the game's end."""
     win_rate: float | None
-    """The share of trials that the broker ended with more cash than any rival. None likewise."""
+    """The share of trials that the broker ended with more cash than any rival. None likewise, or with no rival."""
 
 
 @dataclass(frozen=True)

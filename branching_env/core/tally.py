@@ -52,7 +52,7 @@ class Tally:
             rewards=tuple(self.rewards),
             digests=tuple(self._digests),
             standings=tuple(standings) if standings else None,
-            win_rate=sum(map(self._won, standings)) / len(standings) if standings else None,
+            win_rate=sum(map(self._won, standings)) / len(standings) if standings and self._rivals else None,
         )
 
     def action_outcome(self, *, selection_trials: int, dropped: bool) -> ActionOutcome:

@@ -192,6 +192,16 @@ def test_evaluate_serves_the_market_as_it_serves_a_game(make):
         market.apply("me", [Buy(delivery=1, mwh=1)])
 
 
+def test_the_end_gives_the_final_cash_but_no_wins_without_a_rival(make):
+    market = make().market()
+    market.run(market.last_timeslot - market.timeslot - 5)
+    ruin = [Buy(delivery=market.last_timeslot, mwh=50)]
+    result = market.snapshot().evaluate(actions={"ruin": ruin}, horizon="end", futures="actual")
+    market.run(5)
+    assert list(result.baseline.standings) == [pytest.approx(market.cash)]
+    assert (result.baseline.win_rate, result.actions["ruin"].win_rate) == (None, None)
+
+
 def test_a_trader_of_your_own_plays_the_market(make):
     market = make().market(lambda blotter: Orders(np.where(blotter.leads == 1, blotter.need, 0), np.nan))
     market.run(3)

@@ -173,11 +173,11 @@ class StockSnapshot:
         elif self.timeslot == self.last_timeslot:
             raise InputError("date: the prices end here; choose an earlier one, or fresh futures and a horizon in days")
         result = evaluate(origin, request, progress=progress, workers=1)
-        # Standings rank rivals by cash at a game's end. Here there is no rival, and shares are not cashed in.
+        # Standings are the cash at a game's end, and here shares are not cashed in.
         return replace(
             result,
-            baseline=replace(result.baseline, standings=None, win_rate=None),
-            actions={name: replace(each, standings=None, win_rate=None) for name, each in result.actions.items()},
+            baseline=replace(result.baseline, standings=None),
+            actions={name: replace(each, standings=None) for name, each in result.actions.items()},
         )
 
 
