@@ -1,7 +1,7 @@
 """The stock traders: their settings, and a trained one as a player."""
 
 import hashlib
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, Self
@@ -10,7 +10,7 @@ from gridfork.agents.learning.actor import Actor, outputs_for
 from gridfork.agents.networks import Network, Stream
 from gridfork.branching_env.core.validation import Record, parse, quoted
 from gridfork.branching_env.markets.stocks.account import Account, Orders, Terms
-from gridfork.branching_env.markets.stocks.prices import Date, Prices
+from gridfork.branching_env.markets.stocks.prices import Date
 from gridfork.branching_env.markets.stocks.task import Task
 from gridfork.errors import InputError
 
@@ -82,18 +82,18 @@ class Trader:
     def fingerprint(self) -> str:
         return hashlib.sha256(b"".join(each.tobytes() for each in self.actor.model.weights.values())).hexdigest()[:16]
 
-    def choose(self, prices: Prices) -> Prices:
+    def choose(self, names: Sequence[str]) -> Sequence[str]:
         """The stocks that it was trained on, by name. Failing that, as many others, in their order."""
         own = self.schooling.stocks
-        if set(own) <= set(prices.names):
-            return prices.of(own)
-        if len(own) != len(prices.names):
+        if set(own) <= set(names):
+            return own
+        if len(own) != len(names):
             raise InputError(
-                f"it trades {', '.join(map(quoted, own))}, and the prices hold {', '.join(map(quoted, prices.names))}; "
+                f"it trades {', '.join(map(quoted, own))}, and the prices hold {', '.join(map(quoted, names))}; "
                 "give as many stocks, or name them as NAME=FILE"
             )
-        others = (each for each in prices.names if each not in own)
-        return prices.of([each if each in prices.names else next(others) for each in own])
+        others = (each for each in names if each not in own)
+        return [each if each in names else next(others) for each in own]
 
     def __call__(self, account: Account) -> Orders:
         task = self.schooling.framing

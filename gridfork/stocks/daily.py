@@ -31,8 +31,8 @@ class Given:
 
 
 def signals(models: Contestants, prices: reading.Source = None) -> list[Given]:
-    """For the day after the prices' last. All are added to the history or none, and a day stands there only once."""
-    lineup = Lineup(models, prices)
+    """For the day after each model's last prices. The history takes all or none, and holds a day only once."""
+    lineup = Lineup(models, prices, apart=True)
     for name in lineup.entries.keys() - lineup.traders.keys():
         raise InputError(f"{quoted(name)}: should be a model that `gridfork train stocks` saved")
     with history.opened() as past:

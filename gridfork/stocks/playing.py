@@ -1,6 +1,7 @@
 """Putting players on the stock market: for a what-if, a comparison or a backtest."""
 
 import datetime
+import functools
 from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Annotated, Any
@@ -39,9 +40,12 @@ class _Span(Record):
 
 
 class Lineup:
-    """Players, and the prices that they meet. Without any given, a model gets the built-in series that it saw."""
+    """Players, and the prices that they meet. Without any given, a model gets the built-in series that it saw.
 
-    def __init__(self, contestants: Contestants, prices: reading.Source) -> None:
+    All play on the same days, unless they are `apart`: then a model has every day that its own stocks share.
+    """
+
+    def __init__(self, contestants: Contestants, prices: reading.Source, *, apart: bool = False) -> None:
         players = {name: _player(each) for name, each in by_name(contestants).items()}
         if not players:
             raise InputError("contestants: should name at least one player")
@@ -49,8 +53,12 @@ class Lineup:
         seen = list(dict.fromkeys(stock for each in self.traders.values() for stock in each.schooling.stocks))
         if prices is None and not set(seen) <= set(reading.BUILT_IN):
             raise InputError(f"prices: are needed, for {', '.join(map(quoted, seen))}")
-        self.prices = reading.read((seen or None) if prices is None else prices)
-        self.entries = {name: Entry(each, self._own(name)) for name, each in players.items()}
+        self._parts = reading.read_apart((seen or None) if prices is None else prices)
+        self.entries = {name: Entry(each, self._own(name, apart)) for name, each in players.items()}
+
+    @functools.cached_property
+    def prices(self) -> Prices:
+        return Prices.join(self._parts)
 
     def terms(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """What is not given is as in the first model's training."""
@@ -72,11 +80,16 @@ class Lineup:
             since = since or seen + datetime.timedelta(1)
         return self.prices.days(since, span.until)
 
-    def _own(self, name: str) -> Prices:
+    def _own(self, name: str, apart: bool) -> Prices:
+        if name not in self.traders:
+            return self.prices
+        offered = Prices.names_of(self._parts)
         try:
-            return self.traders[name].choose(self.prices) if name in self.traders else self.prices
+            stocks = self.traders[name].choose(offered)
         except InputError as error:
             raise InputError(f"{quoted(name)}: {error}") from None
+        own = [each for each in self._parts if set(each.names).intersection(stocks)]
+        return (Prices.join(own) if apart else self.prices).of(stocks)
 
 
 def market(prices: reading.Source = None, player: Contestant = "cash", **opening: Any) -> StockMarket:

@@ -105,6 +105,20 @@ def test_a_run_before_the_close_or_a_rounded_download_is_no_dividend(model, days
     assert last_signal(bars) == last_signal(PRICES.bars)
 
 
+def test_a_model_loses_no_day_to_the_holidays_of_stocks_that_it_does_not_trade(model, tmp_path):
+    days = np.delete(np.arange(190), 180)
+    abroad = stocks.Prices(("Z",), PRICES.dates[days], PRICES.bars[days, :1])
+    (tmp_path / "Z.csv").write_text(tickers.csv(abroad))
+    other = tmp_path / "other"
+    gridfork("train", "stocks", other, "--until", "2001-06-01", "--timeslots", 8, "--prices", tmp_path / "Z.csv")
+    together = [each.signal for each in stocks.signals([model, other], [PRICES, abroad])]
+    assert [each.date for each in together] == [PRICES.date(199), PRICES.date(189)]
+    history.path().unlink()
+    assert together == [stocks.signals([model], PRICES)[0].signal, stocks.signals([other], abroad)[0].signal]
+    with pytest.raises(InputError, match='two stocks are called "Z"'):
+        stocks.signals([model], [abroad] * 3)
+
+
 def test_an_earlier_history_or_another_name_for_the_model_revises_nothing(model):
     stocks.signals([model], PRICES.through(150))
     with closing(sqlite3.connect(history.path())) as connection, connection:

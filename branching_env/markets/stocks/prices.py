@@ -42,13 +42,19 @@ class Prices:
     """By day, then stock: open, high, low, close and volume."""
 
     @classmethod
-    def join(cls, parts: Sequence[Self]) -> Self:
-        """Leaves out a day that some stock lacks, since a price carried over could not have been traded at."""
+    def names_of(cls, parts: Sequence[Self]) -> tuple[str, ...]:
+        """Checked to be distinct, and within the limit."""
         names = tuple(name for each in parts for name in each.names)
         if not 1 <= len(names) <= MAX_STOCKS:
             raise InputError(f"prices: should hold from 1 to {MAX_STOCKS} stocks, not {len(names):,}")
         for name in (each for each in names if names.count(each) > 1):
             raise InputError(f"prices: two stocks are called {quoted(name)}; name them apart, as NAME=FILE")
+        return names
+
+    @classmethod
+    def join(cls, parts: Sequence[Self]) -> Self:
+        """Leaves out a day that some stock lacks, since a price carried over could not have been traded at."""
+        names = cls.names_of(parts)
         dates = functools.reduce(np.intersect1d, (each.dates for each in parts))
         if len(dates) <= WARM_UP:
             spans = "; ".join(each.span for each in parts[:10])

@@ -54,10 +54,15 @@ _log = logging.getLogger(__name__)
 
 def read(source: Source = None) -> Prices:
     """From files, `NAME=FILE`, frames or built-in names: one, a list, or a dict by name. By default, all built in."""
+    return Prices.join(read_apart(source))
+
+
+def read_apart(source: Source = None) -> list[Prices]:
+    """As `read`, with each stock still on its own days."""
     if isinstance(source, Mapping):
-        return Prices.join([part for name, each in source.items() for part in _one(each, str(name))])
+        return [part for name, each in source.items() for part in _one(each, str(name))]
     listed = BUILT_IN if source is None else source if isinstance(source, list | tuple) else [source]
-    return Prices.join([part for each in listed for part in _one(each, None)])
+    return [part for each in listed for part in _one(each, None)]
 
 
 def _one(source: object, name: str | None) -> list[Prices]:
