@@ -3,6 +3,7 @@
 import codecs
 import logging
 import re
+import sys
 from collections.abc import Callable
 from dataclasses import replace
 from typing import NamedTuple, Protocol
@@ -82,33 +83,43 @@ def read(data: bytes, randomness: int = launch.RANDOMNESS[-1]) -> WeatherFile:
 
 class _Xml:
     def __init__(self, data: bytes) -> None:
-        root = xmlfile.parse(data, "weather: is not Power TAC's weather XML")
-        self._rows = {(each.get("date", ""), "0"): each for each in root.iterfind(".//{*}weatherReport")}
-        dates = sorted(date for date, _ in self._rows)
+        self._rows: dict[tuple[str, str], str] = {}
+        """By date and lead: the quantities as written, between NULs, which XML cannot hold. One string saves memory."""
+        reports = {}
+        for each in xmlfile.stream(data, "weather: is not Power TAC's weather XML"):
+            kind = str(each.tag).rpartition("}")[2]
+            row = "\0".join([each.get(quantity.attribute, "") for quantity in _QUANTITIES])
+            if kind == "weatherForecast":
+                self._rows[sys.intern(each.get("origin", "")), sys.intern(each.get("id", ""))] = row
+            elif kind == "weatherReport":
+                reports[each.get("date", ""), "0"] = row
+        dates = sorted(date for date, _ in reports)
         midnight = next((date for date in dates if re.fullmatch(r"\d{4}-\d\d-\d\d 00:00", date)), "")
         try:
             self.start_ms = int(np.datetime64(midnight or "none", "ms").astype(int))
         except ValueError:
             raise InputError('weather: has no weatherReport with a date such as "2009-10-10 00:00"') from None
         self._covers = f"its reports run from {dates[0]} to {dates[-1]}"
-        self._rows |= {(e.get("origin", ""), e.get("id", "")): e for e in root.iterfind(".//{*}weatherForecast")}
+        for key, row in reports.items():
+            self._rows.setdefault(key, row)
 
     def recorded(self, start_ms: int, timeslots: range, seed: int) -> Recorded:
         dates = map(_date, _hours(start_ms, timeslots).tolist())
-        return Recorded(np.array([[self._values(date, lead) for lead in range(OPEN_TIMESLOTS + 1)] for date in dates]))
+        leads = range(OPEN_TIMESLOTS + 1)
+        return Recorded(np.array([np.array([self._values(date, lead) for lead in leads]) for date in dates]))
 
     def _values(self, date: str, lead: int) -> list[float]:
         what = f"forecast of lead {lead} made at {date}" if lead else f"report for {date}"
         if (row := self._rows.get((date, str(lead)))) is None:
             raise InputError(f"weather: has no {what}, which the game needs; {self._covers}")
         values = []
-        for name, _, low, high, _ in _QUANTITIES:
+        for (name, _, low, high, _), text in zip(_QUANTITIES, row.split("\0"), strict=True):
             try:
-                values.append(float(row.get(name, "")))
+                values.append(float(text))
             except ValueError:
                 values.append(np.nan)
             if not low <= values[-1] <= high:
-                problem = f"should be a number from {low} to {high}, not {row.get(name)!r}"
+                problem = f"should be a number from {low} to {high}, not {text!r}"
                 raise InputError(f"weather: {name} in the {what} {problem}")
         return values
 

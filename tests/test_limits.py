@@ -2,6 +2,8 @@
 
 import gzip
 import json
+import subprocess
+import sys
 import tarfile
 
 import pytest
@@ -94,3 +96,21 @@ def test_a_log_that_is_too_large_is_refused_by_its_beginning(tmp_path):
     with pytest.raises(InputError, match="more than 16,384 MB"):
         for _ in log.chunks():
             assert log.done < 32 << 20
+
+
+def test_weather_xml_takes_memory_of_the_order_of_its_size(tmp_path):
+    (tmp_path / "file").write_bytes(data := samples.xml(range(2000)))
+    script = """if True:
+        import re, sys
+        from pathlib import Path
+        from gridfork.spy_broker import weather_files
+
+        def peak():
+            return int(re.search(r"VmHWM:\\s*(\\d+)", Path("/proc/self/status").read_text())[1]) << 10
+
+        data, before = Path(sys.argv[1]).read_bytes(), peak()
+        file = weather_files.read(data)
+        file.recorded(file.start_ms, range(2000), 0)
+        print(peak() - before)
+    """
+    assert int(subprocess.check_output([sys.executable, "-c", script, tmp_path / "file"])) < 4 * len(data)
