@@ -1,5 +1,6 @@
 """Sends moves as messages, and finds out what became of them."""
 
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
@@ -34,6 +35,10 @@ class _Pending(NamedTuple):
     delivery: int | None
     ticket: Ticket | None
 
+    @property
+    def subject(self) -> tuple[str, int, int | None]:
+        return self.type, self.tariff, self.delivery
+
 
 class Desk:
     def __init__(self, opening: Opening, retailers: Sequence[str]) -> None:
@@ -46,6 +51,8 @@ class Desk:
         """The timeslot at whose end each of them got its first customers."""
         self._names: dict[tuple[str, str], int] = {}
         self._pending: dict[int, _Pending] = {}
+        self._subjects: Counter[tuple[str, int, int | None]] = Counter()
+        """Those of `_pending`."""
         self._sent: dict[int, Ticket] = {}
         """This timeslot's moves, by their message's id."""
         self._asked_mwh: dict[int, float] = {}
@@ -111,12 +118,11 @@ class Desk:
                 return f"{quoted(broker)} has no tariff {quoted(name)}, or it is revoked"
             if reason := checks.obstacle(move, spec, now):
                 return reason
-            pending = {(each.type, each.delivery) for each in self._pending.values() if each.tariff == spec.id}
             # The server would charge its fee twice.
-            if isinstance(move, moves.Revoke) and ("tariff_rev", None) in pending:
+            if isinstance(move, moves.Revoke) and ("tariff_rev", spec.id, None) in self._subjects:
                 return "the tariff is being revoked already"
             # The server would report success, and keep the first price.
-            if isinstance(move, moves.RateUpdate) and ("tariff_vru", move.delivery) in pending:
+            if isinstance(move, moves.RateUpdate) and ("tariff_vru", spec.id, move.delivery) in self._subjects:
                 return f"the price for {move.delivery} is announced already"
         return None
 
@@ -153,25 +159,37 @@ class Desk:
             self._tariffs[body.id] = body.SerializeToString()
         elif kind in ("tariff_rev", "tariff_vru", "economic_control"):
             delivery = None if kind == "tariff_rev" else terms.delivery(body, self._opening.start_ms)
-            self._pending[body.id] = _Pending(kind, body.tariff_id, delivery, self._sent.get(body.id))
+            self._set_pending(body.id, _Pending(kind, body.tariff_id, delivery, self._sent.get(body.id)))
+
+    def _set_pending(self, number: int, new: _Pending | None) -> None:
+        if old := self._pending.get(number):
+            self._subjects[old.subject] -= 1
+            if not self._subjects[old.subject]:
+                del self._subjects[old.subject]
+        if new:
+            self._pending[number] = new
+            self._subjects[new.subject] += 1
+        elif old:
+            del self._pending[number]
 
     def _forget(self, number: int) -> None:
         self._tariffs.pop(number, None)
-        self._pending.pop(number, None)
+        self._set_pending(number, None)
 
     def _end(self, tariff: int, now: int) -> None:
         """Its customers leave at the end of timeslot `now + 1`."""
         self._tariffs.pop(tariff, None)
         self._published.pop(tariff, None)
         for number in [number for number, each in self._pending.items() if each.tariff == tariff]:
-            _, _, delivery, ticket = self._pending.pop(number)
+            _, _, delivery, ticket = self._pending[number]
+            self._set_pending(number, None)
             if ticket and delivery and delivery > now + 1:
                 self._refuse(ticket, now, "refused", f"the tariff was revoked before {delivery}")
 
     def _retire(self, now: int) -> None:
         for number, (kind, tariff, delivery, ticket) in list(self._pending.items()):
             if delivery is not None and delivery <= now + 1:
-                del self._pending[number]
+                self._set_pending(number, None)
                 # A control goes to those who are subscribed throughout the timeslot before its delivery.
                 needed = delivery - (2 if kind == "economic_control" else 1)
                 if ticket and self._published.get(tariff, delivery) > needed:
