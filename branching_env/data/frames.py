@@ -153,12 +153,16 @@ class Data:
             name: Path(folder, "" if name in TABLES else "messages", f"{name}.{format}")
             for name in (check_name("only", each) for each in names)
         }
-        for path in () if overwrite else filter(Path.exists, paths.values()):
+        try:
+            present = [path for path in paths.values() if path.exists()]
+        except OSError as error:
+            raise InputError(f"folder: cannot write {error.filename}: {error.strerror}") from None
+        for path in () if overwrite else present:
             raise InputError(f"folder: {path} exists already; choose another folder, or overwrite it")
         self.load(progress)
         absent = set(messages.TYPES) - self._reader.types() if only is None else set()
         # An earlier export's file of such a type is emptied, or it would pass for this game's.
-        paths, rows = {name: path for name, path in paths.items() if name not in absent or path.exists()}, {}
+        paths, rows = {name: path for name, path in paths.items() if name not in absent or path in present}, {}
         for name, path in paths.items():
             rows[path] = export.write(path, self.schema(name), self.batches(name))
             if progress:

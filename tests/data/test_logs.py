@@ -74,6 +74,8 @@ def test_export_replaces_no_file_unless_told_to(tiny, tmp_path):
         tiny.data.export(tmp_path, "csv")
     with pytest.raises(InputError, match="folder: cannot write"):
         tiny.data.export(mine, "csv")
+    with pytest.raises(InputError, match=r"folder: cannot write .* too long"):
+        tiny.data.export(tmp_path / ("x" * 300))
     assert (list(tmp_path.iterdir()), mine.read_text()) == ([mine], "mine")
     assert tiny.data.between(361).export(tmp_path, "csv", "prices", overwrite=True) == {mine: 2}
 
