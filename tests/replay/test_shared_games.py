@@ -8,9 +8,11 @@ import pytest
 from browsers import browser  # noqa: F401
 from services import serving
 from stock_games import SHARED, needs_shared
+from typer.testing import CliRunner
 
 import gridfork
 from gridfork.branching_env.powertac.replaying import importing, reading
+from gridfork.cli import app
 from gridfork.spy_broker.gridfork_pb2 import Arrival
 
 pytestmark = needs_shared
@@ -34,6 +36,13 @@ def test_a_week_imports_and_answers_a_what_if(week):
     assert result["actions"]["buy"]["breakdown"]["wholesale"] < -20
     assert result["actions"]["nothing"]["digests"] == result["baseline"]["digests"]
     assert '("Alpha", "Beta")' in result["notes"][0]
+
+
+def test_a_broker_of_an_imported_log_is_cloned(week, tmp_path):
+    words = ["train", "clone", str(tmp_path), week["game"], "--broker", "Alpha", "--epochs", "10", "--json"]
+    cloned = json.loads(CliRunner().invoke(app, words, catch_exceptions=False).stdout)
+    assert cloned["examples"] == 24 * (539 - 360)
+    assert cloned["error"] < 0.6 * cloned["untrained_error"]
 
 
 def test_the_page_and_rest_answer_a_what_if_on_it_as_python_does(week, browser):  # noqa: F811
