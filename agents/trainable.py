@@ -93,6 +93,7 @@ class Descent:
         clip: float | None = None,
         xla: bool = False,
     ) -> None:
+        self._rate = rate
         self._optimiser = keras.optimizers.Adam(rate, global_clipnorm=clip)
         self._optimiser.build(variables)
 
@@ -114,8 +115,9 @@ class Descent:
         outputs = self._traces[kinds](*tensors)
         return tuple(each.numpy() for each in outputs) if isinstance(outputs, tuple) else outputs.numpy()
 
-    def set_rate(self, rate: float) -> None:
-        self._optimiser.learning_rate = rate
+    def slow(self, share: float) -> None:
+        """Goes on at this share of its first rate."""
+        self._optimiser.learning_rate = self._rate * share
 
     def arrays(self, prefix: str = "") -> dict[str, NDArray[Any]]:
         """Adam's own state, for going on later."""
@@ -163,7 +165,7 @@ def fit(
     batch = min(batch, len(x))
     batches = len(x) // batch
     for epoch in range(epochs):
-        step.set_rate(rate * (1 - epoch / epochs))
+        step.slow(1 - epoch / epochs)
         for rows in rng.permutation(len(x))[: batches * batch].reshape(batches, batch):
             step(x[rows], y[rows], w[rows])
         if progress:

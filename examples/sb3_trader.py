@@ -19,8 +19,18 @@ from gridfork.agents.networks import Model
 from gridfork.branching_env.powertac.duel import duel, lasting
 from gridfork.workflows.training import Course
 
-EPISODE = 192
-DEFAULTS = {"seed": 0, "timeslots": 2400, "games": 2, "steps": 24, "rate": 0.003, "trace": 0.9, "spread": 0.3}
+EPISODE = 336
+DEFAULTS = {
+    "seed": 0,
+    "timeslots": 2400,
+    "games": 2,
+    "steps": 24,
+    "rate": 0.003,
+    "trace": 0.9,
+    "spread": 0.3,
+    "epochs": 10,
+    "actions": "relative",
+}
 
 
 def as_actor(ppo: PPO, framing: Framing) -> Actor:
@@ -43,7 +53,8 @@ def main() -> None:
     torch.set_num_threads(1)
 
     course = Course(games=given.games, scenario=lasting(duel("thesis"), EPISODE + 1))
-    env = VecNormalize(course.environment(Framing(), given.seed, api="sb3"), norm_obs=False, gamma=1.0)
+    framing = Framing(observation="informed", actions=given.actions)
+    env = VecNormalize(course.environment(framing, given.seed, api="sb3"), norm_obs=False, gamma=1.0)
     try:
         ppo = PPO(
             "MlpPolicy",
@@ -51,6 +62,7 @@ def main() -> None:
             learning_rate=lambda left: given.rate * max(left, 0.01),
             n_steps=given.steps,
             batch_size=given.steps * env.num_envs // 4,
+            n_epochs=given.epochs,
             gamma=1.0,
             gae_lambda=given.trace,
             policy_kwargs={"net_arch": [32, 32], "log_std_init": math.log(given.spread)},
@@ -59,7 +71,7 @@ def main() -> None:
         ppo.learn(given.timeslots * env.num_envs)
     finally:
         env.close()
-    as_actor(ppo, Framing()).save(given.folder / FILE)
+    as_actor(ppo, framing).save(given.folder / FILE)
 
 
 if __name__ == "__main__":

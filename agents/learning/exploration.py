@@ -21,6 +21,13 @@ class Dice(NamedTuple):
     branch: int
     branches: int
 
+    def mirrored(self, shape: tuple[int, ...]) -> Array:
+        """Normal draws, whose opposites its twin gets."""
+        pairs = self.shared.standard_normal(((self.branches + 1) // 2, *shape), np.float32)
+        pair = self.branch // 2 % len(pairs)  # The branch that the environment's rule plays comes after the last pair.
+        draws: Array = pairs[pair] * (-1) ** self.branch
+        return draws
+
 
 @dataclass(frozen=True)
 class Explorer:
@@ -38,11 +45,19 @@ class Gaussian(Explorer):
     def choose(self, observations: Array, dice: Dice, together: Mask) -> NDArray[Any]:
         means = self.actor.model(observations)
         # Mirrored noise cancels all but the slope. Between states that differ, it would mix up their slopes.
-        pairs = dice.shared.standard_normal(((dice.branches + 1) // 2, *means.shape), np.float32)
-        pair = dice.branch // 2 % len(pairs)  # The branch that the environment's rule plays comes after the last pair.
-        mirrored = pairs[pair] * (-1) ** dice.branch
-        noise = np.where(together[:, None], mirrored, dice.own.standard_normal(means.shape, np.float32))
-        return means + self.spread * noise
+        own = dice.own.standard_normal(means.shape, np.float32)
+        return means + self.spread * np.where(together[:, None], dice.mirrored(means.shape), own)
+
+
+@dataclass(frozen=True)
+class Mirrored(Explorer):
+    """For a learner with a critic of actions, which can tell siblings' states apart."""
+
+    spread: float
+
+    def choose(self, observations: Array, dice: Dice, together: Mask) -> NDArray[Any]:
+        means = self.actor.model(observations)
+        return means + np.float32(self.spread) * dice.mirrored(means.shape)
 
 
 @dataclass(frozen=True)

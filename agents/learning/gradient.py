@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from gridfork.agents.learning.actor import Actor
 from gridfork.agents.learning.exploration import Explorer, Gaussian, Softmax
-from gridfork.agents.learning.learner import Learner, distance, flat
+from gridfork.agents.learning.learner import Learner, distance, flat, overshoot
 from gridfork.agents.learning.rollout import Experience
 from gridfork.agents.learning.settings import PPO, PolicyGradient
 from gridfork.agents.networks import Model
@@ -83,8 +83,8 @@ class Gradient(Learner[PolicyGradient]):
         else:
             gain = now * gains
         loss = tf.reduce_mean(pull * distance(outputs, advice) - gain) - settings.entropy * entropy
-        if self._start.bounds is not None:  # Beyond its bounds an action has no slope to bring it back.
-            loss += tf.reduce_mean(tf.square(tf.nn.relu(tf.abs(outputs) - 1)))
+        if self._start.bounds is not None:
+            loss += overshoot(outputs)
         return loss, entropy, 0.5 * tf.reduce_mean(tf.square(now - before))
 
     def _critic_loss(self, observations: Any, returns: Any) -> Any:

@@ -45,7 +45,7 @@ class Learner(Generic[S]):
             rewards = np.sign(rewards)
         if settings.anneal:
             for descent in self._descents.values():
-                descent.set_rate(settings.rate * (1 - done))
+                descent.slow(1 - done)
         return self._learn(experience._replace(rewards=rewards), rng, done)
 
     def arrays(self) -> Arrays:
@@ -77,6 +77,11 @@ def distance(outputs: Any, choices: Any) -> Any:
     if choices.dtype.is_integer:
         return tf.nn.sparse_softmax_cross_entropy_with_logits(choices, outputs)
     return tf.reduce_sum(tf.abs(outputs - tf.clip_by_value(choices, -1.0, 1.0)), axis=1)
+
+
+def overshoot(outputs: Any) -> Any:
+    """A loss for continuous actions beyond their bounds, where they have no slope to bring them back."""
+    return tf.reduce_mean(tf.square(tf.nn.relu(tf.abs(outputs) - 1)))
 
 
 def flat(values: NDArray[Any], axes: int = 3) -> NDArray[Any]:

@@ -18,7 +18,7 @@ from gridfork.agents.learning import crew
 from gridfork.agents.learning.actor import Actor, outputs_for
 from gridfork.agents.learning.journal import Journal, Position
 from gridfork.agents.learning.rollout import MakeEnv, join
-from gridfork.agents.learning.settings import DQN, PolicyGradient, Settings, network_for
+from gridfork.agents.learning.settings import DDPG, DQN, Method, Settings, network_for
 from gridfork.agents.networks import Model
 from gridfork.branching_env.core.evaluate import Progress
 from gridfork.errors import InputError
@@ -41,7 +41,7 @@ class Trained:
 
 def train(
     make_env: MakeEnv,
-    settings: PolicyGradient | DQN,
+    settings: Method,
     folder: str | Path | None = None,
     *,
     start: Model | None = None,
@@ -146,13 +146,18 @@ def _first_actor(
         raise InputError("teacher: was trained with other actions")
     if isinstance(settings, DQN) and bounds is not None:
         raise InputError("method: DQN needs discrete actions")
+    if isinstance(settings, DDPG) and bounds is None:
+        raise InputError("method: DDPG needs continuous actions")
     return Actor(model, bounds, sized=sized)
 
 
-def _learner(settings: PolicyGradient | DQN, start: Actor, teacher: Actor | None) -> "Learner[Any]":
+def _learner(settings: Method, start: Actor, teacher: Actor | None) -> "Learner[Any]":
     from gridfork.agents.learning.gradient import Gradient
+    from gridfork.agents.learning.slopes import Slopes
     from gridfork.agents.learning.values import Values
 
+    if isinstance(settings, DDPG):
+        return Slopes(settings, start, teacher)
     return Values(settings, start, teacher) if isinstance(settings, DQN) else Gradient(settings, start, teacher)
 
 

@@ -10,6 +10,8 @@ from gridfork.branching_env.core.validation import Integer, Number, Record
 Count = Annotated[Integer, Field(ge=1, le=1_000_000_000)]
 Share = Annotated[Number, Field(ge=0, le=1)]
 Weight = Annotated[Number, Field(ge=0, le=1e6)]
+Spread = Annotated[Number, Field(gt=0, le=10)]
+"""The deviation with which continuous actions are tried, whose bounds are -1 and 1."""
 Preset = Literal["dense", "batchnorm", "lstm"]
 
 MAX_ROUND = 1_000_000
@@ -60,8 +62,8 @@ class PolicyGradient(Settings):
     method: Literal["pg"] = "pg"
     trace: Share = 0.95
     """The lambda of generalised advantage estimation."""
-    spread: Annotated[Number, Field(gt=0, le=10)] = 0.3
-    """The first deviation of continuous actions, whose bounds are -1 and 1."""
+    spread: Spread = 0.3
+    """At first: it is learned."""
     entropy: Weight = 0.0
     epochs: Annotated[Integer, Field(ge=1, le=1000)] = 10
     """Passes over a round's experience: of the critic, and in PPO of the policy too."""
@@ -72,16 +74,37 @@ class PPO(PolicyGradient):
     clip: Annotated[Number, Field(gt=0, le=1)] = 0.2
 
 
-class DQN(Settings):
-    method: Literal["dqn"] = "dqn"
-    steps: Count = 4
-    batch: Annotated[Integer, Field(ge=1, le=1_000_000)] = 64
+class Replaying(Settings):
+    """What the methods share that learn from all their past."""
+
     updates: Annotated[Integer, Field(ge=1, le=100_000)] = 4
     """After each round."""
     capacity: Annotated[Integer, Field(ge=1, le=10_000_000)] = 50_000
     """Of the replay buffer, in decisions. A decision and its siblings are kept and drawn as one."""
     priority: Share = 0.0
     """Decisions are drawn by their last error to this power. With 0, evenly."""
+
+
+class DDPG(Replaying):
+    """A critic of continuous actions, and an actor that climbs it."""
+
+    method: Literal["ddpg"] = "ddpg"
+    batch: Annotated[Integer, Field(ge=1, le=1_000_000)] = 128
+    updates: Annotated[Integer, Field(ge=1, le=100_000)] = 100
+    capacity: Annotated[Integer, Field(ge=1, le=10_000_000)] = 500_000
+    spread: Spread = 0.2
+    smoothing: Share = 0.1
+    """The actor climbs the critic blurred by this deviation, which keeps it away from cliffs."""
+    contrast: Weight = 5.0
+    """How many times as much the critic heeds the differences between siblings as their mean."""
+    width: Annotated[Integer, Field(ge=1, le=4096)] = 128
+    """Of the critic's two layers."""
+
+
+class DQN(Replaying):
+    method: Literal["dqn"] = "dqn"
+    steps: Count = 4
+    batch: Annotated[Integer, Field(ge=1, le=1_000_000)] = 64
     target_every: Count = 200
     """Updates between two copies to the target network. With 1, it is the network itself."""
     double: bool = True
@@ -94,6 +117,10 @@ class DQN(Settings):
     """In place of that even fall, epsilon is multiplied by this after each update."""
     sized: bool = False
     """For an action from -1 to 1: only its sign is chosen, and the logistic of the state's value is its size."""
+
+
+Method = PolicyGradient | DDPG | DQN
+METHODS: dict[str, type[Method]] = {"ddpg": DDPG, "ppo": PPO, "pg": PolicyGradient, "dqn": DQN}
 
 
 def network_for(choice: Preset | Network, inputs: int, outputs: int, window: tuple[int, int] | None = None) -> Network:

@@ -91,6 +91,10 @@ class Blotter:
     """By lane, what each of its auctions so far bought, laid out like `forecasts`."""
     past_prices: Floats
     """The mean price of each of the last 168 deliveries, this timeslot's last."""
+    misses: Floats
+    """Use less its newest forecast, for each of the last 24 deliveries, this timeslot's last. 0 before the first."""
+    balancing_price: float
+    """Per MWh of its last imbalance, paid or received. It is dear while the whole market is short."""
     held: Floats
     spent: Floats
     last_price: Floats
@@ -132,6 +136,8 @@ class Blotter:
             forecasts=_pushed(empty, demand[order]),
             purchases=_pushed(empty, held),
             past_prices=past_prices,
+            misses=none,
+            balancing_price=float(past_prices[-1]),
             held=held,
             spent=held * price,
             last_price=price,
@@ -204,6 +210,10 @@ class Blotter:
             forecasts=forecasts,
             purchases=purchases,
             past_prices=news.past_prices,
+            misses=np.append(self.misses[1:], news.used_mwh - self.demand[lane]),
+            balancing_price=(
+                -news.balancing / news.imbalance_mwh if abs(news.imbalance_mwh) >= LEAST_MWH else self.balancing_price
+            ),
             held=totals[0],
             spent=totals[1],
             last_price=last_price,

@@ -51,6 +51,7 @@ INPUTS: dict[str, Inputs] = {
     "normalised": normalised,
     "compact": compact,
     "relative": relative.observe,
+    "informed": relative.informed,
     "history": relative.history,
 }
 

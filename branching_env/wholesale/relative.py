@@ -61,6 +61,21 @@ def observe(blotter: Blotter) -> Floats:
     ).T
 
 
+def informed(blotter: Blotter) -> Floats:
+    """What `observe` gives, and what tends to last for hours: the forecast's misses, and others' gluts and gaps."""
+    misses, leads, worth = blotter.misses, blotter.leads, price(blotter)
+    missed = (misses[-1], misses[-2], misses[-6:].mean(), misses.mean(), misses[leads - 1])
+    cleared = blotter.cleared_mwh[leads - 1]
+    more = [
+        *(np.arcsinh(5 * each / size(blotter)) for each in missed),
+        2.0 * (leads == 2),
+        np.where(cleared > 0, np.clip(blotter.cleared_price[leads - 1] / worth - 1, -1, 1), 0),
+        np.minimum(np.log1p(cleared), 4) / 2,
+        np.clip(blotter.balancing_price / worth - 1, -1, 3) / 2,
+    ]
+    return np.hstack([observe(blotter), np.array(more).T])
+
+
 def history(blotter: Blotter) -> Floats:
     """A delivery's last forecasts and purchases, a timeslot a row, and then what `observe` gives."""
     rows = np.stack([blotter.forecasts, blotter.purchases], axis=2)[:, -WINDOW[0] :]

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
     from gridfork.agents.learning.loop import Trained
 
 Task = StrEnum("Task", ["wholesale", "offline", "tariff"])
-Method = StrEnum("Method", ["ppo", "pg", "dqn"])
+Method = StrEnum("Method", ["ddpg", "ppo", "pg", "dqn"])
 Network = StrEnum("Network", ["dense", "batchnorm", "lstm"])
 
 FolderArgument = Annotated[Path, typer.Argument(metavar="FOLDER", help="Where the policy goes, with its logs.")]
@@ -36,7 +36,9 @@ _NO_SETTINGS = ("folder", "start", "teacher", "resume", "keep_every", "engine", 
 def policy(
     folder: FolderArgument,
     task: Annotated[Task | None, typer.Option(help="By default, wholesale trading in the live game.")] = None,
-    method: Annotated[Method, typer.Option(help="pg is plain policy gradient.")] = Method.ppo,
+    method: Annotated[
+        Method | None, typer.Option(help="By default ddpg for trading, and ppo for discrete actions and tariffs.")
+    ] = None,
     network: Annotated[Network | None, typer.Option(help="By default dense.")] = None,
     branches: BranchesOption = None,
     timeslots: Annotated[int | None, typer.Option(metavar="N", help="To simulate, over all branches.")] = None,

@@ -13,7 +13,7 @@ from gridfork.agents import cloning, extra
 from gridfork.agents.learned import Framing
 from gridfork.agents.learning import journal, loop
 from gridfork.agents.learning.actor import FILE, Actor, outputs_for
-from gridfork.agents.learning.settings import DQN, PPO, PolicyGradient, Preset, network_for
+from gridfork.agents.learning.settings import DDPG, DQN, METHODS, PPO, Method, Preset, network_for
 from gridfork.agents.networks import Model
 from gridfork.branching_env.core.comparison import FIRST_UNSEEN_SEED
 from gridfork.branching_env.core.evaluate import Progress
@@ -29,7 +29,8 @@ from gridfork.spy_broker.messages import FIRST_TIMESLOT
 MAX_GAMES = 1000
 
 _WINDOWS = {"history": relative.WINDOW, "raw": (9, 24), "normalised": (9, 24)}
-TRADING = {"branches": 2, "steps": 24, "rate": 0.003, "anneal": True, "trace": 0.8}
+TRADING = {"branches": 2, "steps": 24, "episode": 336, "rate": 0.003, "anneal": True, "trace": 0.8}
+_ACTIONS = {"ddpg": "relative", "dqn": "grid"}
 _TARIFFS = {"branches": 2, "steps": 4, "episode": 12, "discount": 0.9, "batch": 16, "rate": 0.003}
 """A step is a day."""
 
@@ -63,8 +64,8 @@ class Course(Record):
         if self.task == "tariff":
             return Framing(task="tariff", actions=self.actions or "discrete")
         return Framing(
-            observation=self.observation or ("history" if network == "lstm" else "relative"),
-            actions=self.actions or ("grid" if method == "dqn" else "covered"),
+            observation=self.observation or ("history" if network == "lstm" else "informed"),
+            actions=self.actions or _ACTIONS.get(method, "covered"),
         )
 
     def environment(self, framing: Framing, seed: int, engine: str = "auto", api: str = "batch") -> Any:
@@ -103,13 +104,16 @@ def train(
     for each in known.values():
         fields = each.model_dump(exclude={"observation"} if each.task == "tariff" else {"task"}) | fields
     course = Course(**fields)
-    settings = settings_of(options, _TARIFFS if course.task == "tariff" else TRADING, Course.model_fields)
+    defaults = _TARIFFS if course.task == "tariff" else {**TRADING, "method": _trading_method(course, options)}
+    settings = settings_of(options, defaults, Course.model_fields)
     framing = course.framing(settings.method, settings.network)
     space = framing.build().action_space
     for name in (name for name, each in known.items() if each != framing):
         raise InputError(f"{name}: was trained with {known[name]}, and this run has {framing}")
     if isinstance(settings, DQN) and outputs_for(space)[1] is not None:
         raise InputError(f"method: DQN needs discrete actions, and {quoted(framing.actions)} are continuous")
+    if isinstance(settings, DDPG) and outputs_for(space)[1] is None:
+        raise InputError(f"method: DDPG needs continuous actions, and {quoted(framing.actions)} are discrete")
     about: dict[str, JsonValue] = course.model_dump(mode="json", exclude={"scenario"}) | framing.model_dump()
     if course.scenario:
         about["scenario"] = course.scenario.model_dump(mode="json", exclude={"folder"})
@@ -128,19 +132,22 @@ def train(
     )
 
 
-def settings_of(
-    given: Mapping[str, Any], defaults: Mapping[str, Any], also: Iterable[str] = ()
-) -> PolicyGradient | DQN:
+def _trading_method(course: Course, options: Mapping[str, Any]) -> str:
+    """DDPG learns fastest. PPO is for discrete actions, and for whoever gives a setting of PPO's own."""
+    discrete = outputs_for(course.framing("ddpg", None).build().action_space)[1] is None
+    return "ppo" if discrete or options.keys() & (PPO.model_fields.keys() - DDPG.model_fields.keys()) else "ddpg"
+
+
+def settings_of(given: Mapping[str, Any], defaults: Mapping[str, Any], also: Iterable[str] = ()) -> Method:
     """A method's settings, by default PPO's. `also` names the caller's own options, in case one is misspelt."""
-    methods: dict[str, type[PolicyGradient | DQN]] = {"ppo": PPO, "pg": PolicyGradient, "dqn": DQN}
     method = given.get("method", defaults.get("method", "ppo"))
-    if not isinstance(method, str) or method not in methods:
-        raise InputError(f"method: {quoted(method)} is unknown; {suggestion(method, list(methods))}")
-    known = [*methods[method].model_fields, *also]
+    if not isinstance(method, str) or method not in METHODS:
+        raise InputError(f"method: {quoted(method)} is unknown; {suggestion(method, list(METHODS))}")
+    known = [*METHODS[method].model_fields, *also]
     for name in sorted(given.keys() - known):
         raise InputError(f"{name}: unknown key for {method}; {suggestion(name, known)}")
-    usual = {name: value for name, value in defaults.items() if name in methods[method].model_fields}
-    return methods[method](**usual | dict(given))
+    usual = {name: value for name, value in defaults.items() if name in METHODS[method].model_fields}
+    return METHODS[method](**usual | dict(given))
 
 
 class _Copying(Record):

@@ -13,12 +13,13 @@ from gridfork.agents.learning.journal import Journal
 from gridfork.agents.learning.loop import train
 from gridfork.agents.learning.replay import Replay
 from gridfork.agents.learning.rollout import Worker
-from gridfork.agents.learning.settings import DQN, PPO, PolicyGradient
+from gridfork.agents.learning.settings import DDPG, DQN, PPO, PolicyGradient
 from gridfork.agents.networks import Model, Network, Stream
 
 QUICK = {"timeslots": 400, "steps": 8, "rate": 0.01, "epochs": 4, "anneal": True}
 WIDE = Network(streams=(Stream(inputs=3),), layers=(64, 64), outputs=len(LEVELS), dueling=True)
 VALUES = {"timeslots": 800, "rate": 0.005, "target_every": 20, "anneal": True, "network": WIDE}
+SLOPES = {"timeslots": 400, "steps": 8, "updates": 40, "batch": 64, "anneal": True, "rate": 0.005}
 Discrete = partial(Stocking, discrete=True)
 
 
@@ -35,6 +36,7 @@ def buyer(share):
         (Discrete, PPO(**QUICK, network="batchnorm")),
         (partial(Stocking, length=13), PolicyGradient(**QUICK, network="lstm")),
         (Discrete, DQN(**VALUES, priority=0.6)),
+        (Stocking, DDPG(**SLOPES)),
     ],
 )
 def test_a_linear_learner_finds_the_optimum(env, settings):
@@ -44,6 +46,13 @@ def test_a_linear_learner_finds_the_optimum(env, settings):
 def test_branching_ppo_learns_through_noise_that_defeats_as_many_linear_timeslots():
     env = partial(Stocking, noise=20)
     plain, branched = train(env, PPO(**QUICK)), train(env, PPO(**QUICK, branches=2, horizon=6))
+    assert plain.timeslots == branched.timeslots
+    assert regret(branched.actor) < 0.06 < 0.15 < regret(plain.actor)
+
+
+def test_branching_ddpg_learns_through_noise_that_defeats_as_many_linear_timeslots():
+    env = partial(Stocking, noise=20)
+    plain, branched = train(env, DDPG(**SLOPES)), train(env, DDPG(**SLOPES, branches=2, horizon=6, contrast=1000))
     assert plain.timeslots == branched.timeslots
     assert regret(branched.actor) < 0.06 < 0.15 < regret(plain.actor)
 
@@ -86,6 +95,7 @@ def test_a_student_follows_its_teacher_and_then_passes_it(tmp_path):
     [
         (Stocking, PPO(timeslots=96, steps=4, episode=8, epochs=1, branches=2, workers=2, anneal=True)),
         (Discrete, DQN(timeslots=40, episode=8, priority=0.6, capacity=100, target_every=3)),
+        (Stocking, DDPG(timeslots=96, steps=4, episode=8, updates=60, batch=16, branches=2, network="batchnorm")),
     ],
 )
 def test_an_interrupted_run_resumes_to_the_same_policy(env, settings, tmp_path):
@@ -119,6 +129,8 @@ def test_tensorboard_reads_the_history(tmp_path):
 def test_a_run_refuses_what_cannot_work(tmp_path):
     with pytest.raises(InputError, match="DQN needs discrete actions"):
         train(Stocking, DQN())
+    with pytest.raises(InputError, match="DDPG needs continuous actions"):
+        train(Discrete, DDPG())
     with pytest.raises(InputError, match="teacher: has 3 inputs and 1 outputs, but this task needs 3 and 5"):
         train(Discrete, DQN(), teacher=buyer(1))
     with pytest.raises(InputError, match="no checkpoint"):
