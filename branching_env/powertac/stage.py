@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
+from gridfork import errors
 from gridfork.branching_env.core.evaluate import check_broker
 from gridfork.branching_env.core.validation import parse, quoted
 from gridfork.branching_env.powertac import bundle, recorded, settings
@@ -170,8 +171,8 @@ class Stage:
 def _code() -> str:
     """A hash of the jars and of the pickled classes' source. Once, since a process runs the code that it loaded."""
     digest = hashlib.sha256(runtime().fingerprint.encode())
-    for folder in (Path(__file__).parent, Path(launch.__file__).parent):
-        for source in sorted(folder.glob("*.py")):
+    for name in ("agents", "branching_env", "spy_broker"):  # a snapshot holds its seats' policies too
+        for source in sorted((Path(errors.__file__).parent / name).rglob("*.py")):
             digest.update(source.read_bytes())
     return digest.hexdigest()
 

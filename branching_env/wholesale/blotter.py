@@ -4,7 +4,7 @@ Arrays go by lane. A delivery keeps its lane, its timeslot modulo 24, from its o
 """
 
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, NamedTuple, Self
 
 import numpy as np
@@ -91,10 +91,6 @@ class Blotter:
     """By lane, what each of its auctions so far bought, laid out like `forecasts`."""
     past_prices: Floats
     """The mean price of each of the last 168 deliveries, this timeslot's last."""
-    misses: Floats
-    """Use less its newest forecast, for each of the last 24 deliveries, this timeslot's last. 0 before the first."""
-    balancing_price: float
-    """Per MWh of its last imbalance, paid or received. It is dear while the whole market is short."""
     held: Floats
     spent: Floats
     last_price: Floats
@@ -109,6 +105,10 @@ class Blotter:
     """This timeslot's auctions, by the lead that their orders had: entry 0 is lead 1."""
     cleared_price: Floats
     key: int
+    misses: Floats = field(default_factory=lambda: np.zeros(LANES))
+    """Use less its newest forecast, for each of the last 24 deliveries, this timeslot's last. 0 before the first."""
+    balancing_price: float = 0.0
+    """Per MWh of its last imbalance, paid or received. It is dear while the whole market is short."""
 
     @classmethod
     def open(
@@ -136,7 +136,6 @@ class Blotter:
             forecasts=_pushed(empty, demand[order]),
             purchases=_pushed(empty, held),
             past_prices=past_prices,
-            misses=none,
             balancing_price=float(past_prices[-1]),
             held=held,
             spent=held * price,
@@ -229,6 +228,10 @@ class Blotter:
 
     def __deepcopy__(self, memo: Any) -> Self:
         return self
+
+    def __setstate__(self, state: list[Any]) -> None:
+        """Records hold pickled policies, so a new field goes last and has a default."""
+        Blotter.__init__(self, *state)
 
 
 Trader = Callable[[Blotter], Orders]

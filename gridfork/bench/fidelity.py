@@ -60,7 +60,7 @@ def pairing(rival: Mapping[str, Any] = REFERENCE, seeds: tuple[int, ...] = _SEED
                 base = np.array(result.baseline.rewards)
                 for name, outcome in result.actions.items():
                     # Trials are independent, so reruns on unrelated futures would add these two variances.
-                    own, plain, paired = np.std([outcome.rewards, base, outcome.rewards - base], axis=1, ddof=1)
+                    own, plain, paired = np.array([outcome.rewards, base, outcome.rewards - base]).std(axis=1, ddof=1)
                     ratios[name].append((own**2 + plain**2, paired**2, (own - plain) ** 2))
                 for name, outcome in cash.actions.items():
                     errors["worth"].append(abs(result.actions[name].series[_EARLY - 1] - outcome.effect))

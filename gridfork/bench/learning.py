@@ -7,11 +7,10 @@ from typing import Any
 
 from gridfork import Game, Learned, Snapshot, Thesis, make_env
 from gridfork.agents.learning import loop
-from gridfork.agents.learning.settings import PPO
 from gridfork.bench import common
 from gridfork.bench.common import WARM
 from gridfork.bench.report import Figure, seconds
-from gridfork.workflows.training import TRADING
+from gridfork.workflows.training import TRADING, settings_of
 
 _SEED = 419
 _REPEATS = 200
@@ -34,7 +33,7 @@ def learning() -> list[Figure]:
         Figure("a learned seat's 24 decisions", acts[0], "ms", acts[1], '"thesis"'),
         Figure("forking it", forks[0], "ms", forks[1], '"thesis"'),
         Figure("loading it", _ms(Learned), "ms"),
-        *(Figure(f"a timeslot of PPO, {name}", ms, "ms", step_ms, "playing alone") for name, ms in trained.items()),
+        *(Figure(f"a timeslot of DDPG, {name}", ms, "ms", step_ms, "playing alone") for name, ms in trained.items()),
     ]
 
 
@@ -43,19 +42,19 @@ def _ms(work: Callable[[], object]) -> float:
 
 
 def _environment(snapshot: Snapshot) -> Any:
-    names = {"observation": "relative", "actions": "relative", "reward": "saving"}
+    names = {"observation": "informed", "actions": "relative", "reward": "saving"}
     return make_env("wholesale", snapshot=snapshot, broker="seat0", api="batch", **names)
 
 
 def _training_ms(snapshot: Snapshot, branches: int) -> float:
-    """From the second round on, as the first compiles the steps."""
+    """From the fifth round on, by when every step is compiled."""
     marks: list[tuple[int, float]] = []
     loop.train(
         functools.partial(_environment, snapshot),
-        PPO.model_validate(TRADING | {"branches": branches, "timeslots": _TIMESLOTS}),
+        settings_of({"method": "ddpg", "branches": branches, "timeslots": _TIMESLOTS}, TRADING),
         progress=lambda done, _: marks.append((done, time.perf_counter())),
     )
-    return 1000 * (marks[-1][1] - marks[1][1]) / (marks[-1][0] - marks[1][0])
+    return 1000 * (marks[-1][1] - marks[4][1]) / (marks[-1][0] - marks[4][0])
 
 
 PARTS = [learning]

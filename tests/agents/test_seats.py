@@ -11,7 +11,7 @@ from gridfork.agents import cloning, saved, tactics
 from gridfork.agents.learning.actor import Actor
 from gridfork.agents.networks import Model, Network, Stream
 from gridfork.branching_env.wholesale import relative
-from gridfork.branching_env.wholesale.blotter import Blotter
+from gridfork.branching_env.wholesale.blotter import Blotter, News
 from gridfork.branching_env.wholesale.task import Task
 from gridfork.workflows.training import Course
 
@@ -100,6 +100,7 @@ def test_a_clone_trades_like_its_teacher_and_trains_on_in_its_place(game_id, tmp
 
     (tmp_path / "alone.toml").write_text('seed = 1\n[brokers.teacher]\npolicy = "simple"\n')
     elders = ["--start", tmp_path / "clone", "--teacher", tmp_path / "clone", "--effect", "--branches", 1]
+    elders += ["--method", "ppo"]  # DDPG's actor would wait for its critic
     small = ["--scenario", tmp_path / "alone.toml", "--set", "games=1", "--set", "steps=6", "--timeslots", 24]
     result = answer("train", "policy", tmp_path / "student", *elders, *small)
     assert result["timeslots"] == 24 and [each["pull"] for each in result["history"]] == [1, 0]
@@ -116,6 +117,28 @@ def test_a_policy_from_the_offline_market_plays_a_seat_by_its_path(game_id, snap
     assert play(snapshot, "me", by_path, 2).digest == play(snapshot, "me", by_hand, 2).digest
     with pytest.raises(InputError, match=r'write "\./run"'):
         gridfork.Game.load_policy("run", tmp_path)
+
+
+def test_a_record_keeps_the_shipped_trader_that_played_it(criu):
+    with gridfork.Game.start(gridfork.Scenario(seed=1, brokers={"me": {"policy": "learned"}}), keep=False) as game:
+        copy = game._stage.policies()["me"].loaded_from
+        assert copy.parent == game._stage.record.folder
+        assert copy.read_bytes() == saved.shipped("trader").read_bytes()
+
+
+def test_a_blotter_pickled_before_its_last_fields_still_loads():
+    old = Blotter.__new__(Blotter)
+    old.__setstate__(BLOTTER.__getstate__()[:-2])
+    assert old.key == BLOTTER.key and (relative.informed(old)[:, :19] == relative.informed(BLOTTER)[:, :19]).all()
+
+
+def test_a_blotter_remembers_how_its_forecast_missed_and_what_balancing_cost():
+    none, lane = np.zeros(24), (BLOTTER.timeslot + 1) % 24
+    news = News(none, none, none, BLOTTER.demand[lane] + 3, -2, 300, BLOTTER.past_prices, np.ones(24), 0)
+    short = BLOTTER.after(news)[0]
+    even = short.after(news._replace(used_mwh=0.5, imbalance_mwh=0, balancing=0))[0]
+    assert even.misses[-3:] == pytest.approx([0, 3, -0.5])
+    assert short.balancing_price == even.balancing_price == 150
 
 
 def test_a_record_outlives_the_file_of_its_policy(criu, tmp_path):
