@@ -47,8 +47,6 @@ class Learned(Thesis):
         actor = policy if isinstance(policy, Actor) else Actor.load(policy or saved.shipped("trader"))
         task = Framing.of(actor).build()
         self.actor = actor
-        if policy is None:  # A later release may ship another.
-            self.loaded_from = saved.shipped("trader")
         if isinstance(task, Task):
             super().__init__(task.trader(actor), forecaster)
         else:

@@ -25,6 +25,8 @@ BUILT_IN = {
 
 def load(name: str, folder: Path) -> Policy:
     """A built-in policy, a saved one's path, or "module:Class". Paths and modules are looked for in `folder`."""
+    if name == "learned":  # As a file, so that the record keeps it: a later release may ship another.
+        return _saved(saved.shipped("trader"))
     if name in BUILT_IN:
         built_in: type[Policy] = pkgutil.resolve_name(BUILT_IN[name])
         return built_in()

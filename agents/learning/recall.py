@@ -33,7 +33,7 @@ class Batch(NamedTuple):
 class Recaller(Learner[S]):
     def __init__(self, settings: S, start: Actor, teacher: Actor | None) -> None:
         super().__init__(settings, start, teacher)
-        self._replay = Replay(settings.capacity, settings.priority)
+        self._replay = Replay(settings.capacity, settings.priority, shrinks="capacity" not in settings.model_fields_set)
         self._updates = 0
 
     def arrays(self) -> Arrays:

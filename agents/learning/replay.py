@@ -18,8 +18,9 @@ _MAX_BYTES = saved.MAX_BYTES * 7 // 8  # It has to fit in a checkpoint.
 class Replay:
     """Keeps the newest `capacity` rows of some columns. A row's chance is its last error to the power `priority`."""
 
-    def __init__(self, capacity: int, priority: float) -> None:
-        self._capacity, self._priority = capacity, priority
+    def __init__(self, capacity: int, priority: float, *, shrinks: bool = False) -> None:
+        """A capacity that does not fit in a checkpoint is refused, unless it `shrinks`."""
+        self._capacity, self._priority, self._shrinks = capacity, priority, shrinks
         self._columns: list[NDArray[Any]] = []
         self._added = 0
         self._highest = 1.0
@@ -32,11 +33,13 @@ class Replay:
 
     def add(self, columns: Sequence[NDArray[Any]]) -> None:
         """New rows get the highest chance so far, so that each is soon drawn."""
-        columns = [each[-self._capacity :] for each in columns]
         if not self._columns:
-            if (most := _MAX_BYTES // (8 + sum(each[:1].nbytes for each in columns))) < self._capacity:
+            most = _MAX_BYTES // (8 + sum(each[:1].nbytes for each in columns))
+            if most < self._capacity and not self._shrinks:
                 raise InputError(f"capacity: should be at most {most:,} for observations of this size")
+            self._capacity = min(self._capacity, most)
             self._columns = [np.zeros((self._capacity, *each.shape[1:]), each.dtype) for each in columns]
+        columns = [each[-self._capacity :] for each in columns]
         rows = (self._added + np.arange(len(columns[0]))) % self._capacity
         for kept, new in zip(self._columns, columns, strict=True):
             kept[rows] = new

@@ -15,7 +15,7 @@ from gridfork.agents.trainable import Descent, Trainable, tf
 _FOLLOW = 0.02
 """The share of the way that the target network moves to the critic in an update."""
 _HEAD_START = 200
-"""Updates of the critic before the actor trusts it."""
+"""Updates of the critic before the actor trusts it, or a quarter of a short run's."""
 _ACTOR_RATE = 1 / 3
 _ACTION_GAIN = 3.0  # Actions stray by less than observations vary, and the critic should still notice.
 
@@ -30,6 +30,8 @@ class Slopes(Recaller[DDPG]):
         self._critic, self._target = Trainable(critic), Trainable(critic)
         for prefix, each in {"critic": self._critic, "target": self._target}.items():
             self._variables |= {f"{prefix}.{name}": values for name, values in each.weights.items()}
+        rounds = settings.timeslots // (settings.steps * (settings.branches + settings.effect) * settings.workers)
+        self._head_start = min(_HEAD_START, rounds * settings.updates // 4)
         self._descents = {
             "adam.": Descent(self._loss, self._net.variables, settings.rate * _ACTOR_RATE, xla=True),
             "critic.adam.": Descent(self._critic_loss, self._critic.variables, settings.rate, xla=True),
@@ -41,7 +43,7 @@ class Slopes(Recaller[DDPG]):
     def _update(self, batch: Batch, rng: np.random.Generator, done: float) -> tuple[Array, dict[str, float]]:
         loss, errors = self._descents["critic.adam."](*batch)
         figures = {"critic_loss": float(loss)}
-        if self._updates > _HEAD_START and self._updates % 2 == 0:
+        if self._updates > self._head_start and self._updates % 2 == 0:
             blur = self._settings.smoothing * rng.standard_normal(batch.choices.shape, np.float32)
             advice, pull = self._advice(batch.observations, batch.choices, done)
             self._descents["adam."](batch.observations, blur, advice, pull)

@@ -139,6 +139,21 @@ def test_a_run_refuses_what_cannot_work(tmp_path):
         train(Stocking, PPO(), tmp_path)
 
 
+def test_one_round_of_ddpg_already_moves_its_actor():
+    start = buyer(0).model
+    trained = train(Stocking, DDPG(timeslots=48), start=start).actor.model
+    assert (trained.weights["output.kernel"] != start.weights["output.kernel"]).any()
+
+
+def test_a_capacity_too_large_for_a_checkpoint_is_refused_unless_it_is_the_default():
+    wide = [np.ones((3, 10_000), np.float32)]
+    with pytest.raises(InputError, match="capacity: should be at most"):
+        Replay(500_000, 0).add(wide)
+    replay = Replay(500_000, 0, shrinks=True)
+    replay.add(wide)
+    assert len(replay) == 3
+
+
 def test_replay_keeps_the_newest_and_draws_by_priority():
     replay, rng = Replay(300, priority=1), np.random.default_rng(0)
     replay.add([np.arange(200)])

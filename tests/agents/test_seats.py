@@ -100,7 +100,7 @@ def test_a_clone_trades_like_its_teacher_and_trains_on_in_its_place(game_id, tmp
 
     (tmp_path / "alone.toml").write_text('seed = 1\n[brokers.teacher]\npolicy = "simple"\n')
     elders = ["--start", tmp_path / "clone", "--teacher", tmp_path / "clone", "--effect", "--branches", 1]
-    elders += ["--method", "ppo"]  # DDPG's actor would wait for its critic
+    elders += ["--method", "ppo"]
     small = ["--scenario", tmp_path / "alone.toml", "--set", "games=1", "--set", "steps=6", "--timeslots", 24]
     result = answer("train", "policy", tmp_path / "student", *elders, *small)
     assert result["timeslots"] == 24 and [each["pull"] for each in result["history"]] == [1, 0]
@@ -124,6 +124,10 @@ def test_a_record_keeps_the_shipped_trader_that_played_it(criu):
         copy = game._stage.policies()["me"].loaded_from
         assert copy.parent == game._stage.record.folder
         assert copy.read_bytes() == saved.shipped("trader").read_bytes()
+
+
+def test_only_the_built_in_name_is_replaced_by_the_records_copy(tmp_path):
+    assert gridfork.Game.load_policy("gridfork:Learned", tmp_path).loaded_from is None
 
 
 def test_a_blotter_pickled_before_its_last_fields_still_loads():
