@@ -1,6 +1,6 @@
 """Stable-Baselines3's PPO on the task of `gridfork train policy`, saved so that `gridfork compare` can judge it.
 
-python examples/sb3_trader.py FOLDER --seed 1 --timeslots 2400
+python examples/sb3_trader.py FOLDER --seed 1 --timeslots 8000
 """
 
 import argparse
@@ -22,14 +22,14 @@ from gridfork.workflows.training import Course
 EPISODE = 336
 DEFAULTS = {
     "seed": 0,
-    "timeslots": 2400,
+    "timeslots": 8000,
     "games": 2,
     "steps": 24,
-    "rate": 0.003,
-    "trace": 0.9,
+    "rate": 0.001,
+    "trace": 0.7,
     "spread": 0.3,
-    "epochs": 10,
-    "actions": "relative",
+    "epochs": 5,
+    "actions": "covered",
 }
 
 
