@@ -1,6 +1,7 @@
 """The gRPC client of one running server, which also watches the game's programs."""
 
 import os
+import threading
 import time
 from collections.abc import Sequence
 from typing import Any, NoReturn, TypeVar
@@ -92,7 +93,16 @@ class Spy:
         )
 
     def _call(self, name: str, request: Protobuf, reply: type[Reply]) -> Reply:
-        call = self._method(name, reply).future(request)
+        try:
+            return self._await(self._method(name, reply).future(request))
+        except (KeyboardInterrupt, SystemExit):
+            # A signal can leave gRPC a call that no thread serves. Closing or dropping the channel then waits forever.
+            if self._channel is not None:
+                threading.Thread(target=self._channel.close, daemon=True).start()
+            self._channel = None
+            raise
+
+    def _await(self, call: "grpc.Future[Reply]") -> Reply:
         awaited, since = "", time.monotonic()
         while True:
             try:

@@ -162,6 +162,16 @@ def test_a_jar_that_never_logs_in_leaves_no_game(criu, own_home, quirky, tmp_pat
     assert not list(own_home.glob("games/*"))
 
 
+@pytest.mark.timeout(120)
+def test_a_signal_in_the_midst_of_starting_a_call_does_not_hang(snapshot, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    with snapshot.branch() as branch, pytest.raises(KeyboardInterrupt):
+        monkeypatch.setattr("grpc._channel._run_channel_spin_thread", interrupt)  # where a real one was seen to land
+        branch.run(1)
+
+
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
 def test_a_signal_leaves_a_record_and_nothing_else(source, digests, number):
     game = homes.copy(source)
