@@ -9,13 +9,15 @@ EXAMPLE = Path(__file__).parents[2] / "examples" / "train_with_sb3.py"
 
 BANDIT = """
 import sys, gridfork
+from gymnasium.wrappers import ClipReward
 from stable_baselines3 import DQN
 from stable_baselines3.common.env_checker import check_env
 
 task = {"actions": "bandit", "observation": "compact", "reward": "prediction"}
 env = gridfork.make_env("offline", games=sys.argv[1], broker="me", **task)
 check_env(env)
-model = DQN("MlpPolicy", env, gamma=0, learning_rate=0.01, seed=0).learn(800)
+# A miss is divided by the need, which can be tiny, and one such reward can upset the whole network.
+model = DQN("MlpPolicy", ClipReward(env, -1, 0), gamma=0, learning_rate=0.01, seed=0).learn(800)
 observation, _ = env.reset(seed=1)
 arms = []
 for _ in range(24):
