@@ -81,6 +81,8 @@ def by_name(contestants: Sequence[T] | Mapping[str, T]) -> dict[str, T]:
 def _entry(contestant: str | Path | Mapping[str, Any]) -> Broker:
     if isinstance(contestant, str | Path):
         text = os.fspath(contestant)
+        if isinstance(contestant, Path) and "/" not in text:  # pathlib drops the "./" that tells it from a name
+            text = f"./{text}"
         contestant = {"builtin" if text == "reference" else "jar" if text.lower().endswith(".jar") else "policy": text}
     elif not isinstance(contestant, Mapping):
         raise InputError(f"should be a name, a path or an instance of gridfork.Policy, not {contestant!r}")

@@ -1,6 +1,7 @@
 """Comparing policies on the real server."""
 
 import gc
+from pathlib import Path
 
 import pytest
 from homes import answer, command
@@ -63,6 +64,7 @@ def test_a_failure_names_the_contestant_and_the_seed():
         ("simple", {}, "contestants: should be a list"),
         ([Simple], {}, "an instance of gridfork.Policy"),
         (["simple", "absent.jar"], {}, r'contestants\["absent.jar"\]: jar: there is no file'),
+        ([Path("./absent")], {}, "cannot open .*/absent: No such file"),
         (["simple"], {"broker": "mee"}, 'did you mean "me"'),
         (["simple"], {"games": 0}, "games: should be greater"),
         (["simple"], {"timeslots": 1}, "timeslots: should be greater"),
