@@ -13,22 +13,25 @@ from gridfork.branching_env.powertac.observation import Policy
 from gridfork.branching_env.powertac.scenario import MANUAL
 from gridfork.errors import InputError
 
-BUILT_IN = {
+_CLASSES = {
     "simple": "gridfork.agents.simple:Simple",
     "thesis": "gridfork.agents.thesis:Thesis",
     "random": "gridfork.agents.thesis:Random",
-    "learned": "gridfork.agents.learned:Learned",
     "forecasting": "gridfork.agents.forecasting.policy:Forecasting",
 }
 """Each is imported when it is asked for, so that a game pays only for its own."""
+_FILES = {"learned": "trader"}
+"""Shipped policies are loaded as files, so that a record keeps its copy: a later release may ship another."""
+
+BUILT_IN = (*_CLASSES, *_FILES)
 
 
 def load(name: str, folder: Path) -> Policy:
     """A built-in policy, a saved one's path, or "module:Class". Paths and modules are looked for in `folder`."""
-    if name == "learned":  # As a file, so that the record keeps it: a later release may ship another.
-        return _saved(saved.shipped("trader"))
-    if name in BUILT_IN:
-        built_in: type[Policy] = pkgutil.resolve_name(BUILT_IN[name])
+    if name in _FILES:
+        return _saved(saved.shipped(_FILES[name]))
+    if name in _CLASSES:
+        built_in: type[Policy] = pkgutil.resolve_name(_CLASSES[name])
         return built_in()
     path = folder / os.path.expanduser(name)  # noqa: PTH111  (pathlib's raises for an unknown user)
     if name.endswith(saved.SUFFIX) or "/" in name:  # Never a bare word, which a request could give.
