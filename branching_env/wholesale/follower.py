@@ -28,13 +28,7 @@ class Follower:
         if forecaster is not None and not callable(forecaster):
             raise InputError(f"forecaster: should be a function of an observation, not {forecaster!r}")
         self.forecaster = forecaster
-        self.cost = self.used_mwh = 0.0
-        """Of the deliveries that it has seen close."""
         self._timeslot: int | None = None
-
-    @property
-    def cost_per_mwh(self) -> float:
-        return self.cost / self.used_mwh if self.used_mwh else math.nan
 
     def read(self, observation: Observation) -> Settlement | None:
         """Gives the delivery that closed, unless this timeslot does not follow the last one read."""
@@ -53,8 +47,6 @@ class Follower:
         used, imbalance = sum(observation.usage_kwh.values()) / 1000, observation.imbalance_kwh / 1000
         news = News(mwh, price, filled, used, imbalance, observation.imbalance_cost, past_prices, demand, key)
         self.blotter, settlement, self.paid = self.blotter.after(news)
-        self.cost += settlement.cost
-        self.used_mwh += used
         return settlement
 
     def rekey(self, observation: Observation) -> None:
