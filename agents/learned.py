@@ -8,9 +8,12 @@ from gridfork.agents.learning.actor import Actor, outputs_for
 from gridfork.agents.thesis import Thesis
 from gridfork.branching_env.core.validation import Record, parse
 from gridfork.branching_env.gym.pricing import TariffTask
+from gridfork.branching_env.wholesale import relative
 from gridfork.branching_env.wholesale.follower import Forecaster
 from gridfork.branching_env.wholesale.task import Task
 from gridfork.errors import InputError
+
+_WINDOWS = {"history": relative.WINDOW, "raw": (9, 24), "normalised": (9, 24)}
 
 
 class Framing(Record):
@@ -27,11 +30,16 @@ class Framing(Record):
             raise InputError("this policy was not trained on a task of Power TAC's")
         framing = parse(cls, {name: actor.about[name] for name in cls.model_fields if name in actor.about}, "about")
         task, network = framing.build(), actor.model.network
-        if (network.outputs, actor.bounds) != outputs_for(task.action_space) or (
+        if (network.outputs, actor.bounds) != outputs_for(task.action_space, actor.sized) or (
             (network.inputs,) != task.observation_space.shape
         ):
             raise InputError("this policy's network does not fit the observations and actions that it names")
         return framing
+
+    @property
+    def window(self) -> tuple[int, int] | None:
+        """The rows and columns of its observation's beginning, where that is a series for an LSTM to read."""
+        return _WINDOWS.get(self.observation)
 
     def build(self) -> Task | TariffTask:
         return Task(self.observation, self.actions) if self.task == "wholesale" else TariffTask(self.actions)

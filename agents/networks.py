@@ -1,5 +1,6 @@
 """Neural networks as a description and arrays. One forward pass serves numpy, which plays, and TensorFlow."""
 
+import hashlib
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal, Self
@@ -206,6 +207,11 @@ class Model:
                 raise InputError(f"the saved weights {prefix + name} hold impossible numbers")
             weights[name] = found
         return cls(network, weights)
+
+    @property
+    def fingerprint(self) -> str:
+        """Of its weights. Checkpoints and the history of signals store it."""
+        return hashlib.sha256(b"".join(each.tobytes() for each in self.weights.values())).hexdigest()[:16]
 
     def arrays(self, prefix: str = "") -> dict[str, Array]:
         return {prefix + name: values for name, values in self.weights.items()}

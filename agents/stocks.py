@@ -1,6 +1,5 @@
 """The stock traders: their settings, and a trained one as a player."""
 
-import hashlib
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -80,7 +79,7 @@ class Trader:
 
     @property
     def fingerprint(self) -> str:
-        return hashlib.sha256(b"".join(each.tobytes() for each in self.actor.model.weights.values())).hexdigest()[:16]
+        return self.actor.model.fingerprint
 
     def choose(self, names: Sequence[str]) -> Sequence[str]:
         """The stocks that it was trained on, by name. Failing that, as many others, in their order."""

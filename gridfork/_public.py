@@ -41,15 +41,16 @@ if TYPE_CHECKING:
     from gridfork.agents.learned import Learned
     from gridfork.branching_env.wholesale.actions import Actions
     from gridfork.branching_env.wholesale.task import Task
+    from gridfork.workflows.cloning import clone
     from gridfork.workflows.tournaments import compete
-    from gridfork.workflows.training import clone, train
+    from gridfork.workflows.training import train
 else:
     # Playing a game needs none of these, and they bring in Gymnasium and an HTTP client.
     _LATER = {
         "Actions": "gridfork.branching_env.wholesale.actions",
         "Learned": "gridfork.agents.learned",
         "Task": "gridfork.branching_env.wholesale.task",
-        "clone": "gridfork.workflows.training",
+        "clone": "gridfork.workflows.cloning",
         "compete": "gridfork.workflows.tournaments",
         "train": "gridfork.workflows.training",
     }

@@ -8,8 +8,7 @@ from numpy.typing import NDArray
 
 from gridfork.agents.learning.actor import Actor
 from gridfork.agents.networks import Array
-
-Mask = NDArray[np.bool_]
+from gridfork.branching_env.gym.batch import Mask
 
 
 class Dice(NamedTuple):

@@ -1,6 +1,5 @@
 """The one training loop: gather a round of experience, learn from it, and keep what is needed to go on."""
 
-import hashlib
 import math
 import time
 from collections import defaultdict
@@ -11,11 +10,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from gymnasium import spaces
 from pydantic import JsonValue
 
 from gridfork.agents import extra
 from gridfork.agents.learning import crew
-from gridfork.agents.learning.actor import Actor, outputs_for
+from gridfork.agents.learning.actor import Actor, Bounds, outputs_for
 from gridfork.agents.learning.journal import Journal, Position
 from gridfork.agents.learning.rollout import MakeEnv, join
 from gridfork.agents.learning.settings import DDPG, DQN, Method, Settings, network_for
@@ -84,6 +84,16 @@ def train(
     return Trained(learner.actor(), position.timeslots, position.history)
 
 
+def outputs_needed(settings: Settings, space: spaces.Space[Any]) -> tuple[int, Bounds | None]:
+    """As `outputs_for`. Raises InputError where the method cannot learn such actions."""
+    outputs, bounds = outputs_for(space, isinstance(settings, DQN) and settings.sized)
+    if isinstance(settings, DQN) and bounds is not None:
+        raise InputError("method: DQN needs discrete actions, and this run's are continuous")
+    if isinstance(settings, DDPG) and bounds is None:
+        raise InputError("method: DDPG needs continuous actions, and this run's are discrete")
+    return outputs, bounds
+
+
 def _run(
     settings: Settings,
     workers: crew.Crew,
@@ -96,6 +106,13 @@ def _run(
     rounds, timeslots, history, total = position.rounds, position.timeslots, list(position.history), settings.timeslots
     per_episode, saved_at = math.ceil(settings.episode / settings.steps), -math.inf
     figures: dict[str, list[float]] = defaultdict(list)
+
+    def checkpoint() -> Position:
+        reached = Position(given=position.given, rounds=rounds, timeslots=timeslots, history=tuple(history))
+        if journal:
+            journal.checkpoint(reached, learner.arrays(), learner.actor())
+        return reached
+
     while timeslots < total:
         if progress:
             progress(timeslots, total)
@@ -118,22 +135,20 @@ def _run(
         if journal and keep_every and timeslots // keep_every > before // keep_every:
             journal.keep(timeslots, learner.actor())
         # Only at a reset is there no game whose state a checkpoint would have to hold.
-        due = rounds % per_episode == 0 and time.monotonic() - saved_at > _CHECKPOINT_EVERY_S
-        if journal and (due or timeslots >= total):
-            reached = Position(given=position.given, rounds=rounds, timeslots=timeslots, history=tuple(history))
-            journal.checkpoint(reached, learner.arrays(), learner.actor())
+        if timeslots < total and rounds % per_episode == 0 and time.monotonic() - saved_at > _CHECKPOINT_EVERY_S:
+            checkpoint()
             saved_at = time.monotonic()
+    end = checkpoint()  # Even after no round: a run may have stopped between its last checkpoint and its policy.
     if progress:
         progress(total, total)
-    return Position(given=position.given, rounds=rounds, timeslots=timeslots, history=tuple(history))
+    return end
 
 
 def _first_actor(
     settings: Settings, workers: crew.Crew, start: Model | None, teacher: Actor | None, window: tuple[int, int] | None
 ) -> Actor:
     observation_space, action_space = workers("spaces")[0]
-    sized = isinstance(settings, DQN) and settings.sized
-    (inputs,), (outputs, bounds) = observation_space.shape, outputs_for(action_space, sized)
+    (inputs,), (outputs, bounds) = observation_space.shape, outputs_needed(settings, action_space)
     network = network_for(settings.network, inputs, outputs, window)
     model = start or Model.new(network, np.random.default_rng(settings.seed), output_gain=0.01)
     for name, each in {"start" if start else "network": model, "teacher": teacher.model if teacher else model}.items():
@@ -144,11 +159,7 @@ def _first_actor(
             )
     if teacher and teacher.bounds != bounds:
         raise InputError("teacher: was trained with other actions")
-    if isinstance(settings, DQN) and bounds is not None:
-        raise InputError("method: DQN needs discrete actions")
-    if isinstance(settings, DDPG) and bounds is None:
-        raise InputError("method: DDPG needs continuous actions")
-    return Actor(model, bounds, sized=sized)
+    return Actor(model, bounds, sized=isinstance(settings, DQN) and settings.sized)
 
 
 def _learner(settings: Method, start: Actor, teacher: Actor | None) -> "Learner[Any]":
@@ -162,6 +173,4 @@ def _learner(settings: Method, start: Actor, teacher: Actor | None) -> "Learner[
 
 
 def _fingerprint(model: Model | None) -> str | None:
-    if model is None:
-        return None
-    return f"weights {hashlib.sha256(b''.join(each.tobytes() for each in model.weights.values())).hexdigest()[:12]}"
+    return None if model is None else f"weights {model.fingerprint[:12]}"

@@ -8,11 +8,11 @@ import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
 
-from gridfork.agents.learning.exploration import Dice, Explorer, Mask
+from gridfork.agents.learning.exploration import Dice, Explorer
 from gridfork.agents.learning.settings import Settings
 from gridfork.agents.networks import Array
 from gridfork.branching_env.core.executor import usable_cores
-from gridfork.branching_env.gym.batch import BatchEnv
+from gridfork.branching_env.gym.batch import BatchEnv, Mask
 
 MakeEnv = Callable[[], BatchEnv[Any]]
 
@@ -109,7 +109,7 @@ class Worker:
         if self._settings.effect:
             rewards = rewards - played[-1][2][:length, :, None]
         self._together = terminated[-1].all(axis=1)
-        if length < steps:  # One branch's game has ended, so the others have lost their pair.
+        if any(each.over for each in self._branches):  # The others have lost their pair.
             self._left = length
         cut = np.zeros_like(terminated)
         cut[-1] = True

@@ -100,10 +100,10 @@ def clone(
 ) -> None:
     """Train a policy to trade as a recorded broker did."""
     from gridfork.agents.learning.actor import FILE
-    from gridfork.workflows import training
+    from gridfork.workflows import cloning
 
     with terminal.working() as stage:
-        cloned = training.clone(
+        cloned = cloning.clone(
             games,
             broker,
             folder,

@@ -1,34 +1,27 @@
-"""Training policies for Power TAC: by reinforcement, and by cloning a recorded broker."""
+"""Training policies for Power TAC by reinforcement."""
 
 import functools
-from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-import numpy as np
 from pydantic import Field, JsonValue, model_validator
 
-from gridfork.agents import cloning, extra
 from gridfork.agents.learned import Framing
-from gridfork.agents.learning import journal, loop
-from gridfork.agents.learning.actor import FILE, Actor, outputs_for
-from gridfork.agents.learning.settings import DDPG, DQN, METHODS, PPO, Method, Preset, network_for
-from gridfork.agents.networks import Model
+from gridfork.agents.learning import loop
+from gridfork.agents.learning.actor import Actor, outputs_for
+from gridfork.agents.learning.settings import DDPG, METHODS, PPO, Method
 from gridfork.branching_env.core.comparison import FIRST_UNSEEN_SEED
 from gridfork.branching_env.core.evaluate import Progress
 from gridfork.branching_env.core.validation import Integer, Record, quoted, suggestion
 from gridfork.branching_env.powertac.duel import duel
 from gridfork.branching_env.powertac.scenario import Scenario
-from gridfork.branching_env.wholesale import relative
-from gridfork.branching_env.wholesale.task import Task
 from gridfork.envs import make_env
 from gridfork.errors import InputError
 from gridfork.spy_broker.messages import FIRST_TIMESLOT
 
 MAX_GAMES = 1000
 
-_WINDOWS = {"history": relative.WINDOW, "raw": (9, 24), "normalised": (9, 24)}
 TRADING = {"branches": 2, "steps": 24, "episode": 336, "rate": 0.003, "anneal": True, "trace": 0.8}
 _ACTIONS = {"ddpg": "relative", "dqn": "grid"}
 _TARIFFS = {"branches": 2, "steps": 4, "episode": 12, "discount": 0.9, "batch": 16, "rate": 0.003}
@@ -107,13 +100,9 @@ def train(
     defaults = _TARIFFS if course.task == "tariff" else {**TRADING, "method": _trading_method(course, options)}
     settings = settings_of(options, defaults, Course.model_fields)
     framing = course.framing(settings.method, settings.network)
-    space = framing.build().action_space
     for name in (name for name, each in known.items() if each != framing):
         raise InputError(f"{name}: was trained with {known[name]}, and this run has {framing}")
-    if isinstance(settings, DQN) and outputs_for(space)[1] is not None:
-        raise InputError(f"method: DQN needs discrete actions, and {quoted(framing.actions)} are continuous")
-    if isinstance(settings, DDPG) and outputs_for(space)[1] is None:
-        raise InputError(f"method: DDPG needs continuous actions, and {quoted(framing.actions)} are discrete")
+    loop.outputs_needed(settings, framing.build().action_space)  # The loop asks only once its games have started.
     about: dict[str, JsonValue] = course.model_dump(mode="json", exclude={"scenario"}) | framing.model_dump()
     if course.scenario:
         about["scenario"] = course.scenario.model_dump(mode="json", exclude={"folder"})
@@ -123,7 +112,7 @@ def train(
         folder,
         start=elders["start"].model if elders["start"] else None,
         teacher=elders["teacher"],
-        window=_WINDOWS.get(framing.observation),
+        window=framing.window,
         about=about,
         resume=resume,
         keep_every=keep_every,
@@ -148,64 +137,6 @@ def settings_of(given: Mapping[str, Any], defaults: Mapping[str, Any], also: Ite
         raise InputError(f"{name}: unknown key for {method}; {suggestion(name, known)}")
     usual = {name: value for name, value in defaults.items() if name in METHODS[method].model_fields}
     return METHODS[method](**usual | dict(given))
-
-
-class _Copying(Record):
-    games: Annotated[tuple[str, ...], Field(min_length=1, max_length=MAX_GAMES)]
-    broker: str
-    network: Preset
-    discrete: bool
-    epochs: Annotated[Integer, Field(ge=1, le=100_000)]
-    seed: Annotated[Integer, Field(ge=0)]
-
-
-@dataclass(frozen=True)
-class Cloned:
-    actor: Actor
-    examples: int
-    error: float
-    """On the last fifth of the examples, which it did not learn from: as `imitation.disagreement` measures."""
-    untrained_error: float
-
-
-def clone(
-    games: str | Sequence[str],
-    broker: str,
-    folder: str | Path | None = None,
-    *,
-    network: Preset = "dense",
-    discrete: bool = False,
-    epochs: int = 100,
-    seed: int = 0,
-    reading: Progress | None = None,
-    progress: Progress | None = None,
-) -> Cloned:
-    """Learns to trade as a broker did in recorded or imported games. DQN needs a `discrete` clone."""
-    from gridfork import Game
-
-    listed = [games] if isinstance(games, str) else games
-    asked = _Copying(games=listed, broker=broker, network=network, discrete=discrete, epochs=epochs, seed=seed)
-    extra.require()
-    framing = Course(actions="grid" if discrete else "relative").framing("ppo", network)
-    task = Task(framing.observation, framing.actions)
-    records = [Game.open(each).data for each in asked.games]
-    parts = [cloning.examples(each, broker, task, discrete, reading) for each in records]
-    if not any(each.orders for each in parts):
-        raise InputError(f"broker: {quoted(broker)} placed no orders to learn from")
-    if folder is not None:
-        journal.claim(Path(folder))
-    from gridfork.agents.learning.imitation import disagreement, imitate
-
-    observations = np.concatenate([each.observations for each in parts])
-    choices, split = np.concatenate([each.choices for each in parts]), len(observations) * 4 // 5
-    rng, (outputs, bounds) = np.random.default_rng(seed), outputs_for(task.action_space)
-    layout = network_for(network, observations.shape[1], outputs, _WINDOWS.get(framing.observation))
-    blank = Actor(Model.new(layout, rng, output_gain=0.01), bounds, framing.model_dump())
-    actor = imitate(blank, observations[:split], choices[:split], rng, epochs, progress)
-    if folder is not None:
-        actor.save(Path(folder) / FILE)
-    errors = (disagreement(each, observations[split:], choices[split:]) for each in (actor, blank))
-    return Cloned(actor, len(choices), *errors)
 
 
 def _actor(policy: str | Path | Actor | None) -> Actor | None:

@@ -8,7 +8,7 @@ from toy_envs import LEVELS, Stocking, regret
 
 from gridfork import InputError
 from gridfork.agents.learning.actor import Actor
-from gridfork.agents.learning.exploration import EpsilonGreedy, Gaussian
+from gridfork.agents.learning.exploration import EpsilonGreedy, Gaussian, Mirrored
 from gridfork.agents.learning.journal import Journal
 from gridfork.agents.learning.loop import train
 from gridfork.agents.learning.replay import Replay
@@ -73,6 +73,18 @@ def test_siblings_try_different_actions_from_one_state_and_all_are_counted():
     assert (experience.rewards[0] == experience.rewards[0, :, :1]).all() and experience.rewards[0].std() > 0.5
 
 
+def test_a_sibling_whose_game_ends_with_a_round_is_branched_anew():
+    class Fatal(Stocking):
+        @property
+        def over(self):
+            return self._state.held[0] < 0
+
+    worker, explorer = Worker(Fatal, DDPG(branches=2, steps=1), 0), Mirrored(buyer(0), 0.2)
+    rounds = [worker.gather(explorer, number, number == 0)[0] for number in range(12)]
+    assert any(each.following[0, 0, 1, 1] < 0 for each in rounds[:-1])
+    assert all((each.observations[0, 0, :, 1] >= 0).all() for each in rounds)
+
+
 @pytest.mark.parametrize("branches", [1, 2])
 def test_the_effect_is_measured_against_the_rule_on_the_same_future(branches):
     worker = Worker(partial(Stocking, noise=100), PPO(effect=True, steps=2, branches=branches), 0)
@@ -114,6 +126,15 @@ def test_an_interrupted_run_resumes_to_the_same_policy(env, settings, tmp_path):
     train(env, settings, tmp_path / "broken", resume=True, progress=lambda done, _: counts.append(done))
     assert counts[0] > 0
     assert (tmp_path / "broken/policy.npz").read_bytes() == (tmp_path / "whole/policy.npz").read_bytes()
+
+
+def test_a_run_stopped_after_its_last_checkpoint_still_gets_its_policy(tmp_path):
+    settings = PPO(timeslots=4, steps=4, epochs=1)
+    train(Stocking, settings, tmp_path)
+    whole = (policy := tmp_path / "policy.npz").read_bytes()
+    policy.unlink()
+    train(Stocking, settings, tmp_path, resume=True)
+    assert policy.read_bytes() == whole
 
 
 def test_tensorboard_reads_the_history(tmp_path):

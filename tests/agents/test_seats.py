@@ -172,10 +172,18 @@ def test_a_tariff_policy_sets_the_price(snapshot):
         Learned(Actor(model, None, {"task": "stocks"}))
 
 
+def test_a_sized_dqn_can_set_a_continuous_price():
+    model = Model.new(Network(streams=(Stream(inputs=10),), outputs=2), np.random.default_rng(0), output_gain=0)
+    pricer = Learned(Actor(model, None, {"task": "tariff", "actions": "continuous"}, sized=True)).pricer
+    assert pricer.task.decode(pricer.act(np.zeros((1, 10)))[0]) == pytest.approx(0.12)
+
+
 @pytest.mark.parametrize(
     ("options", "message"),
     [
         ({"method": "dqn", "actions": "relative"}, "DQN needs discrete actions"),
+        ({"method": "ddpg", "task": "tariff"}, "DDPG needs continuous actions"),
+        ({"method": "dqn", "sized": True}, "sized: needs an action that is one number"),
         ({"method": "pg", "clip": 0.1}, "clip: unknown key"),
         ({"rewrd": "cost"}, 'did you mean "reward"'),
         ({"task": "offline"}, "recorded: should name games"),
