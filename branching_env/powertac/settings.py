@@ -16,11 +16,13 @@ from gridfork.spy_broker import launch
 from gridfork.spy_broker.client import Spy
 
 _DUMP = "dump.properties"
+_RULES = 2
+"""Raised whenever the check would refuse more."""
 
 
 def check(engine: Engine, properties: Mapping[str, str]) -> None:
     """Raises InputError for an unknown property or an unreadable value. A success is remembered."""
-    name = hashlib.sha256(json.dumps(sorted(properties.items())).encode()).hexdigest()[:16]
+    name = hashlib.sha256(json.dumps([_RULES, sorted(properties.items())]).encode()).hexdigest()[:16]
     passed = folders.cache() / "boot" / f"{name}.checked"
     if not properties or passed.exists():
         return
@@ -42,8 +44,24 @@ def check(engine: Engine, properties: Mapping[str, str]) -> None:
             )
         if f"cannot configure {last}:" in log or properties[key].casefold().lstrip("+-") in ("nan", "infinity"):
             raise InputError(f"server: Power TAC cannot read {quoted(properties[key])} as a value of {quoted(key)}")
+    _check_commas(engine, properties)
     passed.parent.mkdir(exist_ok=True)
     passed.touch()
+
+
+def _check_commas(engine: Engine, properties: Mapping[str, str]) -> None:
+    """The server reads `0,04` as a list, and where it wants one number, takes the first without a word."""
+    if not (lists := [key for key, value in properties.items() if re.fullmatch(r"[^,]*\d *, *[-+.\d].*", value)]):
+        return
+    # Only a property that is no list fails to convert a word, and the error quotes it.
+    words = {key: f"word{number}" for number, key in enumerate(lists)}
+    _, log = _configure(engine, {**properties, **words})
+    for key, word in words.items():
+        if re.search(rf"ConversionException: .* Value is: '{word}'", log):
+            raise InputError(
+                f"server: {quoted(key)} takes one number, and Power TAC would read {quoted(properties[key])} as "
+                f"{properties[key].partition(',')[0].strip()}; write it without a comma, as in 1234.5"
+            )
 
 
 def _beside(key: str, name: str) -> str:

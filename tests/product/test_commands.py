@@ -193,6 +193,7 @@ def test_a_signal_leaves_a_record_and_nothing_else(source, digests, number):
         ("accounting.accountingServise.bankInterest", 0.1, 'did you mean "accounting.accountingService.bankInterest"'),
         ("accounting.accountingService.bankIntrest", 0.1, 'did you mean "accounting.accountingService.bankInterest"'),
         ("accounting.accountingService.bankInterest", "high", 'cannot read "high"'),
+        ("genco.cpGenco.pSigma", "0,2", 'takes one number, and Power TAC would read "0,2" as 0;'),
     ],
 )
 def test_a_property_that_the_server_would_ignore_is_refused(key, value, message):
@@ -209,6 +210,7 @@ def test_weather_boot_and_server_properties_are_used(tmp_path):
         "[server]\ntariffmarket.tariffMarketService.publicationFee = -123\n"
         # The server reads these two, though its own list of properties leaves them out.
         "genco.cpGenco.pSigma = 0.2\ncustomer.model.battery.b1.capacityKWh = 50\n"
+        "genco.cpGenco.coefficients = [0.007, 0.1, 16.0]\n"
     )
     with Game.start(scenario) as game:
         reports = {each.weather_report.current_timeslot: each.weather_report for each in game.observe("me").messages}
