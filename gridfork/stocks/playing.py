@@ -43,6 +43,7 @@ class Lineup:
     """Players, and the prices that they meet. Without any given, a model gets the built-in series that it saw.
 
     All play on the same days, unless they are `apart`: then a model has every day that its own stocks share.
+    A stock that nobody trades costs no day.
     """
 
     def __init__(self, contestants: Contestants, prices: reading.Source, *, apart: bool = False) -> None:
@@ -54,11 +55,16 @@ class Lineup:
         if prices is None and not set(seen) <= set(reading.BUILT_IN):
             raise InputError(f"prices: are needed, for {', '.join(map(quoted, seen))}")
         self._parts = reading.read_apart((seen or None) if prices is None else prices)
-        self.entries = {name: Entry(each, self._own(name, apart)) for name, each in players.items()}
+        self._stocks = {name: self._choice(name) for name in players}
+        self.entries = {
+            name: Entry(players[name], (self._joined(stocks) if apart else self.prices).of(stocks))
+            for name, stocks in self._stocks.items()
+        }
 
     @functools.cached_property
     def prices(self) -> Prices:
-        return Prices.join(self._parts)
+        """Of the stocks that somebody trades."""
+        return self._joined([stock for stocks in self._stocks.values() for stock in stocks])
 
     def terms(self, given: Mapping[str, Any]) -> dict[str, Any]:
         """What is not given is as in the first model's training."""
@@ -80,16 +86,18 @@ class Lineup:
             since = since or seen + datetime.timedelta(1)
         return self.prices.days(since, span.until)
 
-    def _own(self, name: str, apart: bool) -> Prices:
-        if name not in self.traders:
-            return self.prices
+    def _choice(self, name: str) -> Sequence[str]:
+        """A player that is no model trades every stock."""
         offered = Prices.names_of(self._parts)
         try:
-            stocks = self.traders[name].choose(offered)
+            return self.traders[name].choose(offered) if name in self.traders else offered
         except InputError as error:
             raise InputError(f"{quoted(name)}: {error}") from None
-        own = [each for each in self._parts if set(each.names).intersection(stocks)]
-        return (Prices.join(own) if apart else self.prices).of(stocks)
+
+    def _joined(self, stocks: Sequence[str]) -> Prices:
+        wanted = set(stocks)
+        kept = ((each, [name for name in each.names if name in wanted]) for each in self._parts)
+        return Prices.join([each.of(names) for each, names in kept if names])
 
 
 def market(prices: reading.Source = None, player: Contestant = "cash", **opening: Any) -> StockMarket:

@@ -119,6 +119,17 @@ def test_a_model_loses_no_day_to_the_holidays_of_stocks_that_it_does_not_trade(m
         stocks.signals([model], [abroad] * 3)
 
 
+@pytest.mark.parametrize("days", [np.arange(10), np.delete(np.arange(190), [160, 180])], ids=["short", "gappy"])
+def test_a_stock_that_nobody_trades_changes_no_result(model, days):
+    request = {"date": PRICES.date(150), "horizon": 20, "futures": "actual", "actions": {"hold": []}}
+
+    def results(prices):
+        compared = stocks.compare({"one": model, "two": model}, prices, games=2)
+        return stocks.backtest([model], prices), compared.to_dict(), stocks.evaluate(model, request, prices).baseline
+
+    assert results([PRICES, stocks.Prices(("Z",), PRICES.dates[days], PRICES.bars[days, :1])]) == results(PRICES)
+
+
 def test_an_earlier_history_or_another_name_for_the_model_revises_nothing(model):
     stocks.signals([model], PRICES.through(150))
     with closing(sqlite3.connect(history.path())) as connection, connection:
