@@ -58,7 +58,7 @@ class StateLog:
         for texts in self._texts():
             count, size = count + len(texts), size + sum(map(len, texts))
             for text in texts:
-                head, *fields = text.split("::")
+                head, *fields = text.rstrip().split("::")
                 if len(fields) < 2:
                     if _VERSION in text:
                         self.version = text.partition(_VERSION)[2].strip()
@@ -109,7 +109,7 @@ class StateLog:
         """Whole lines, many at a time. A last line without its newline may be cut, so only the game's end counts."""
         rest = b""
         for chunk in self.file.chunks():
-            whole, _, rest = (rest + chunk).rpartition(b"\n")
+            whole, _, rest = (rest + chunk).rpartition(b"\n" if b"\n" in chunk else b"\r")
             if len(rest) > MAX_LINE_BYTES:
                 raise self.error("is not a Power TAC state log: it has a line of more than 1 MB")
             yield whole.decode(errors="replace").splitlines()

@@ -68,6 +68,8 @@ FORMS = {
     "tar.gz": lambda text: gzip.compress(tournament(abbreviated(text)), 1),
     "abbreviated": abbreviated,
     "windows": lambda text: b"\xef\xbb\xbf" + text.replace(b"\n", b"\r\n"),
+    "old mac": lambda text: text.replace(b"\n", b"\r"),
+    "trailing spaces": lambda text: text.replace(b"\n", b" \n"),
     "no last newline": bytes.rstrip,
 }
 
