@@ -24,6 +24,7 @@ LONGEST_GAP = 3
 FORECAST_ERROR = np.array([1.5, 1.3, 30, 0.2])
 """The standard deviation of a made-up forecast's error a day ahead, in an outlook's order and units."""
 _ERROR_MEMORY = 0.9
+_EPW_START = re.compile(rb'(?<![^\r\n])"?LOCATION\W[^\r\n]*[\r\n]+"?DESIGN CONDITIONS')
 
 
 class _Quantity(NamedTuple):
@@ -76,8 +77,8 @@ def read(data: bytes, randomness: int = launch.RANDOMNESS[-1]) -> WeatherFile:
     start = data.removeprefix(codecs.BOM_UTF8).lstrip()
     if start.startswith(b"<"):
         return _Xml(start)
-    if re.match(rb"LOCATION\W[^\r\n]*[\r\n]+DESIGN CONDITIONS", start):
-        return _Epw(start)
+    if found := _EPW_START.search(start[:4096]):
+        return _Epw(start, len(start[: found.start()].splitlines()))
     return _Table(data, iso_offsets=randomness == 1)
 
 
@@ -149,6 +150,7 @@ class _Table:
     def _column(sheet: Sheet, quantity: _Quantity) -> Floats:
         if quantity is _QUANTITIES[_DIRECTION] and not sheet.find(*quantity.columns):
             return np.zeros(len(sheet))  # no customer reads it
+        sheet = sheet.with_unit_above(sheet.column(*quantity.columns))
         name, default = sheet.column(*quantity.columns), next(iter(quantity.units))
         unit = re.sub(r"°|deg(rees?)?|elsius|ahrenheit|elvin|\s", "", sheet.unit(name).casefold()) or default
         if unit not in quantity.units:
@@ -174,10 +176,10 @@ class _Epw:
     _COLUMNS = ((6, 99.9, 1), (21, 999, 1), (20, 999, 1), (22, 99, 0.1))
     """In an outlook's order: the field's place, its mark for a missing value, and the factor to our unit."""
 
-    def __init__(self, data: bytes) -> None:
+    def __init__(self, data: bytes, lines_above: int) -> None:
         # The header names places, in no fixed encoding.
-        rest = re.split(rb"\r\n?|\n", data, maxsplit=self._HEADER_LINES)[self._HEADER_LINES :]
-        body = b"\n" * self._HEADER_LINES + b"".join(rest)
+        skipped = lines_above + self._HEADER_LINES
+        body = b"\n" * skipped + b"".join(re.split(rb"\r\n?|\n", data, maxsplit=skipped)[skipped:])
         names = [f"field {place + 1}" for place in range(40)]
         names[1:4] = "month", "day", "hour"
         for (place, _, _), quantity in zip(self._COLUMNS, _QUANTITIES, strict=True):

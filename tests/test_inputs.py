@@ -1,6 +1,7 @@
 """Users' own weather, boot records and server properties."""
 
 import logging
+import re
 
 import numpy as np
 import pytest
@@ -41,6 +42,12 @@ FILES = {
         imperial,
     ),
     "row of units": table(range(48), "time,temp,clouds,wind,winddir\n,deg F,%,km/h,degrees", imperial),
+    "units twice": table(range(48), "time,temp (F),clouds [%],wind,winddir\n,-,%,km/h,-", imperial),
+    "units in cells": table(
+        range(48),
+        "time,temp,clouds (%),wind,winddir",
+        lambda hour: map("{}{}".format, imperial(hour), ["", " °F", "%", " km/h", "°"]),
+    ),
     "clocks change": table(range(48), row=summer_time),
     "date and hour": table(
         range(48),
@@ -48,6 +55,7 @@ FILES = {
         lambda hour: (f"{when(hour):%d.%m.%Y}", hour % 24, *truth(hour)),
     ),
     "epw": epw(range(48)),
+    "epw from a spreadsheet": b"sep=,\r\n" + re.sub(rb"[^,\r\n]+", rb'"\g<0>"', epw(range(48))),
     "xml": xml(range(-5, 24)),
 }
 
@@ -55,7 +63,7 @@ FILES = {
 @pytest.mark.parametrize("name", FILES)
 def test_every_format_gives_the_same_reports(name):
     assert outlooks(FILES[name])[:, 0] == pytest.approx(np.array([truth(hour) for hour in range(24)]))
-    assert weather_files.read(FILES[name]).start_ms == (None if name == "epw" else START_MS)
+    assert weather_files.read(FILES[name]).start_ms == (None if "epw" in name else START_MS)
 
 
 def test_made_up_forecasts_are_seeded_unbiased_and_worse_the_further_they_look():
@@ -96,6 +104,8 @@ def test_a_typical_year_wraps_and_lends_february_a_leap_day():
         (FILES["units"].replace(b" (%)", b""), r"line 5: '40.0' .* from 0 to 1; .* as in 'cloud_cover \(%\)'"),
         (FILES["csv"].replace(b"06-01T03", b"06-01T02"), "line 10: '2023-06-01T02:00' under 'time' stands twice"),
         (FILES["epw"].replace(b",10.5,", b",70,"), "line 10: '70' under 'temperature' should be from -50 to 50"),
+        (FILES["units in cells"].replace(b"clouds (%)", b"clouds (okta)"), r"the unit of 'clouds \(okta\) \(%\)'"),
+        (FILES["units in cells"].replace(b"km/h", b"mph", 1), "line 2: '28.8 mph' under 'wind' should be a number"),
         (epw(range(30)), "has no temperature for 2023-06-02 06:00"),
         (xml(range(20)), "has no report for 2023-06-01 20:00, .* run from 2023-06-01 00:00 to 2023-06-01 19:00"),
         (FILES["xml"].replace(b'temp="10.5"', b'temp="hot"'), "temp in the .* not 'hot'"),

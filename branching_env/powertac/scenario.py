@@ -65,7 +65,7 @@ def _broker_name(name: str) -> str:
     if name in (DEFAULT_BROKER, *WHOLESALE_BROKERS):
         raise ValueError("is taken by one of the server's own brokers")
     if not (0 < len(name) <= 64 and name.isprintable() and name == name.strip()) or re.search(r"[,/$\\]", name):
-        raise ValueError("should have 1 to 64 characters, none of , / $ \\, and no space at either end")
+        raise ValueError("should have 1 to 64 printable characters, none of , / $ \\, and no space at either end")
     return name
 
 

@@ -7,6 +7,7 @@ import itertools
 import re
 import reprlib
 import unicodedata
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -30,6 +31,10 @@ _MISSING = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "none"})
 _DIGITS = r"[+-]?((([1-9]\d?\d?([ 'G]\d\d\d)+)|\d+)([M]\d*)?|[M]\d+)([eE][+-]?\d+)?"
 """A number whose decimal mark is M, and whose thousands may be grouped by G."""
 _NUMBER = {mark: re.compile(_DIGITS.replace("M", mark).replace("G", group)) for mark, group in ((".", ","), (",", "."))}
+_ACCOUNTING = re.compile(r"\(([\d.,' ]+)\)|([\d.,' ]+)-")
+"""A negative number, as `(1.5)` or `1.5-`."""
+_WITH_UNIT = re.compile(r".{0,40}\d ?([%°A-Za-z]\D{0,20})")
+_TOTALS = frozenset({"total", "totals", "grandtotal", "sum", "average"})
 _OFFSET = re.compile(
     r"""(?P<clock> (?: :\d\d | (?:^|\d[T ])\d{1,6} ) (?:[.,]\d+)? (?:[ ]?[AP]\.?M\.?)? ) [ ]*
     (?: \(?(?:UTC|GMT)[ ]? | Z | (?=[+-]) )
@@ -105,6 +110,8 @@ class Sheet:
             raise InputError(f"{what}: has no rows of data")
         if (width := len(header)) > MAX_COLUMNS or width * len(body) > MAX_CELLS:
             raise InputError(f"{what}: has more than {MAX_COLUMNS:,} columns or {MAX_CELLS:,} cells")
+        if len(body) > 1 and _ends_in_totals(body):
+            body.pop()
         for line, row in body:
             if any(row[width:]):
                 raise InputError(
@@ -124,6 +131,15 @@ class Sheet:
     def with_columns(self, places: Sequence[int], header: Sequence[str]) -> Self:
         cells = [[row[place] for place in places] for row in self.rows]
         return replace(self, header=tuple(header), rows=cells, whole=self)
+
+    def with_unit_above(self, name: str) -> Self:
+        """Where one unit follows every number of the column, as in `52%`: that column, with the unit in its header."""
+        cells = self.texts(name)
+        found = (_WITH_UNIT.fullmatch(cell) for cell in cells if cell.casefold() not in _MISSING)
+        if len(units := {each[1] if each else "" for each in found}) != 1 or not (unit := units.pop()):
+            return self
+        rows = [[cell.removesuffix(unit).strip()] for cell in cells]
+        return replace(self, header=(_with_unit(self.column(name), unit),), rows=rows, whole=self)
 
     def find(self, *names: str) -> str | None:
         """The header of the first of these columns that the table has."""
@@ -156,11 +172,24 @@ class Sheet:
         place = self.header.index(self.column(name))
         return [row[place] for row in self.rows]
 
+    def labels(self, name: str, when: str) -> list[str]:
+        """Names, such as of stocks. Two that look alike and never share a cell of `when` may be one, mistyped."""
+        labels, times = self.texts(name), defaultdict[str, set[str]](set)
+        for label, time in zip(labels, self.texts(when), strict=True):
+            times[label].add(time)
+        usual: dict[str, str] = {}
+        for label in sorted(times, key=lambda each: -len(times[each])):
+            other = usual.setdefault(re.sub(r"[\W_]", "", label).casefold() or label, label)
+            if other != label and times[label].isdisjoint(times[other]):
+                problem = f"may be {reprlib.repr(other)} of line {self.lines[labels.index(other)]}; spell it one way"
+                raise self.fault(labels.index(label), name, problem)
+        return labels
+
     def numbers(self, name: str, *, blanks: bool = False) -> NDArray[np.float64]:
         """Finite numbers. With `blanks`, an empty cell or a word such as `N/A` is NaN instead of a fault."""
         mark, values = self._decimal_mark, np.full(len(self), np.nan)
         plain = {ord(each): None for each in " ',." if each != mark} | {ord(mark or "."): "."}
-        for row, cell in enumerate(self.texts(name)):
+        for row, cell in enumerate(_signed(self.texts(name))):
             if blanks and cell.casefold() in _MISSING:
                 continue
             if not _NUMBER[mark or "."].fullmatch(cell):
@@ -177,15 +206,14 @@ class Sheet:
         """Dates or times as written, without their UTC offsets. `clock` names a column with the time of day."""
         cells = self._without_offsets(name)
         if clock:
-            hours = self._without_offsets(clock)
-            cells = [f"{day} {hour}{':00' * hour.isdigit()}" for day, hour in zip(cells, hours, strict=True)]
+            cells = [f"{day} {hour}" for day, hour in zip(cells, self._hours(clock), strict=True)]
         day_first = _parsed(_year_first(cell, day_first=True) for cell in cells)
         month_first = day_first
         if any(map(_YEAR_LAST.match, cells)):
             month_first = _parsed(_year_first(cell, day_first=False) for cell in cells)
         best, other = sorted((day_first, month_first), key=lambda times: np.isnat(times).sum())
         if np.isnat(best).any():
-            raise self.fault(int(np.isnat(best).argmax()), name, "should be a date such as 2024-01-31 13:00")
+            raise self._no_time(int(np.isnat(best).argmax()), name, clock)
         if not np.isnat(other).any() and (best != other).any():
             problem = "may have its day or its month first; write dates as 2024-01-31"
             raise self.fault(int((best != other).argmax()), name, problem)
@@ -204,6 +232,16 @@ class Sheet:
         cell = self.texts(name)[row]
         shown = reprlib.repr(cell) if cell else "the empty cell"
         return InputError(f"{self.what}: line {self.lines[row]}: {shown} under {self.column(name)!r} {problem}")
+
+    def _no_time(self, row: int, name: str, clock: str | None) -> InputError:
+        if clock and np.isnat(_parsed([f"2024-01-31 {self._hours(clock)[row]}"])[0]):
+            return self.fault(row, clock, "should be a time such as 13:00, or an hour from 0 to 23")
+        if re.fullmatch(r"\d{5}([.,]\d+)?", self.texts(name)[row]):  # Spreadsheets count from 1900 or from 1904.
+            return self.fault(row, name, "may be a spreadsheet's count of days; format the column as dates")
+        return self.fault(row, name, "should be a date such as 2024-01-31 13:00")
+
+    def _hours(self, name: str) -> list[str]:
+        return [re.sub(r"^(\d+)([.,]0+)?$", r"\1:00", cell) for cell in self._without_offsets(name)]
 
     def _without_offsets(self, name: str) -> list[str]:
         cells = [self._offset.sub(r"\g<clock>", cell, count=1) for cell in self.texts(name)]
@@ -257,10 +295,12 @@ def read_text(source: Path | bytes, what: str, max_bytes: int = MAX_BYTES) -> st
 
 
 def _table_text(source: Path | bytes, what: str, max_bytes: int) -> str:
-    """NFKC makes plain spaces and digits of a spreadsheet's own."""
+    """NFKC makes plain spaces and digits of a spreadsheet's own. A Markdown code fence becomes an empty line."""
     text = read_text(source, what, max_bytes)
     if text.count("\n") > MAX_LINES or max(map(text.count, _SEPARATORS)) > MAX_CELLS:
         raise InputError(f"{what}: has more than {MAX_LINES:,} lines or {MAX_CELLS:,} cells")
+    if "```" in text:
+        text = re.sub(r"(?m)^```\w* *$", "", text)
     return unicodedata.normalize("NFKC", text).replace("\N{MINUS SIGN}", "-")
 
 
@@ -280,7 +320,24 @@ def _with_units(header: list[str], body: list[tuple[int, list[str]]]) -> list[st
     if any(re.search(r"\d{4}|\d[/.]\d", cell) for cell in body[0][1]):
         return header
     units = (cell.strip("()[]-") for cell in body.pop(0)[1] + [""] * len(header))
-    return [f"{name} ({unit})" if unit else name for name, unit in zip(header, units, strict=False)]
+    return list(map(_with_unit, header, units))
+
+
+def _with_unit(name: str, unit: str) -> str:
+    return f"{name} ({unit})" if unit and not name.endswith((f"({unit})", f"[{unit}]")) else name
+
+
+def _ends_in_totals(body: list[tuple[int, list[str]]]) -> bool:
+    """A stock or a customer that is called Total has other rows too."""
+    label = next(filter(None, body[-1][1]))
+    return _key(label) in _TOTALS and not any(label in row for _, row in body[:-1])
+
+
+def _signed(cells: list[str]) -> list[str]:
+    """Beside minus signs in front, brackets may mean something else, such as an estimate."""
+    if not any(cell.endswith((")", "-")) for cell in cells) or any(cell[:1] == "-" != cell for cell in cells):
+        return cells
+    return [f"-{(found[1] or found[2]).strip()}" if (found := _ACCOUNTING.fullmatch(cell)) else cell for cell in cells]
 
 
 def _key(name: str) -> str:

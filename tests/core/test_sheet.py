@@ -21,6 +21,10 @@ def read(text, **options):
         CLEAN.replace(",", " , ").replace("\n", ",\n\n"),
         "Prices, daily\nsource;exchange\n,,\n" + CLEAN + ",,\n",
         CLEAN.replace("volume\n", "volume\n,[€],-\n"),
+        f"```csv\n{CLEAN}```\n",
+        CLEAN + "Total:,1234.25,1020\n",
+        CLEAN.replace("-0.25", "(0.25)"),
+        CLEAN.replace("-0.25", "0.25-"),
         "sep=;\n Date ;CLOSE (€);Volume\n12.01.2024;1.234,5;1.000\n13.01.2024;\N{MINUS SIGN}0,25;20\n",
         "date;close;volume\n12/01/2024;1\xa0234,5;1000\n13/01/2024;-,25;20\n",
         'Date,Close,Volume\n1/12/24,"1,234.50","1,000"\n1/13/24,-2.5E-1,20\n',
@@ -53,8 +57,9 @@ def test_a_table_reads_the_same_however_it_was_saved(text):
         ("date,close\n13/01/2024,1\n01/14/2024,1", "line 3: .* should be a date"),
         ("date,close\n2024-01-12 07:00 CET+1,1", "line 2: .* should have a UTC offset such as"),
         ("date,close\n2024-01-12 20:00-21:00,1", "line 2: .* should have a UTC offset such as"),
-        ("date,close\n45303,1", "'45303' under 'date' should be a date"),
-        ("date,close\n2024-01-12,1\nTotal,1", "line 3: 'Total' under 'date' should be a date"),
+        ("date,close\n45303,1", "'45303' under 'date' may be a spreadsheet's count of days"),
+        ("date,close\nTotal,1\n2024-01-12,1", "line 2: 'Total' under 'date' should be a date"),
+        ("date,close\n2024-01-12,-1\n2024-01-13,(2)", r"line 3: '\(2\)' under 'close' should be a number"),
         (CLEAN.encode("utf-16"), "line 1 is not text in UTF-8"),
     ],
 )
@@ -93,6 +98,19 @@ def test_blanks_offsets_clocks_and_bare_tables():
 def test_a_time_is_read_as_written_whatever_the_form_of_its_offset(cell, minutes):
     sheet = read(f'date\n"{cell}"')
     assert (str(sheet.times("date")[0]), sheet.utc_offsets("date").astype(int)[0]) == ("2024-01-12T07:00:00", minutes)
+
+
+def test_an_hour_may_have_a_point_and_a_wrong_one_is_named():
+    assert str(read("date,hour\n2024-01-12,7.0").times("date", "hour")[0]) == "2024-01-12T07:00:00"
+    with pytest.raises(InputError, match=r"line 2: '24' under 'hour' should be .* an hour from 0 to 23"):
+        read("date,hour\n2024-01-12,24").times("date", "hour")
+
+
+def test_a_name_spelt_in_two_ways_is_refused_unless_both_share_a_date():
+    text = "name,date\nBCPC,1\nBCpC,1\nTotal,1\nBCPC,2\nTotal,2\n"
+    assert read(text).labels("name", "date") == ["BCPC", "BCpC", "Total", "BCPC", "Total"]
+    with pytest.raises(InputError, match="line 3: 'BCpC' under 'name' may be 'BCPC' of line 2; spell it one way"):
+        read(text.replace("BCpC,1", "BCpC,3")).labels("name", "date")
 
 
 def test_a_file_past_the_limit_is_refused(tmp_path):

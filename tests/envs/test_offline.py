@@ -246,6 +246,7 @@ def test_files_as_a_spreadsheet_saves_them_give_the_same_market(tmp_path):
         ("usage", "\n4", "\n14", "has no row for timeslot 400"),
         ("usage", "homes", "", "line 2: the empty cell under 'cust' should name a customer"),
         ("usage", "panels", "homes", "line 3: 'homes' under 'cust' comes twice in timeslot"),
+        ("usage", "\n400, homes", "\n400, Homes.", "'Homes.' under 'cust' may be 'homes' of line 2"),
         ("usage", "cust", "who", "has no column 'cust'"),
     ],
 )

@@ -31,6 +31,10 @@ FILES = {
     "yfinance": table(
         "Price,Close,High,Low,Open,Volume\nTicker,X,X,X,X,X\nDate,,,,,", "{d:%F} 00:00:00-05:00,{c},{h},{l},{o},{v}"
     ),
+    "yfinance, rearranged": table(
+        "Close,High,Low,Open,Volume,Price,Remarks,\nX,X,X,X,X,Ticker,seen,\n,,,,,Date,,",
+        "{c},{h},{l},{o},{v},{d:%F},seen,",
+    ),
     "nasdaq": table("Date,Close/Last,Volume,Open,High,Low", "{d:%m/%d/%Y},${c},{v},${o},${h},${l}", newest_first=True),
     "stooq in polish": PLAIN.replace(
         "Date,Open,High,Low,Close,Volume", "Data,Otwarcie,Najwyzszy,Najnizszy,Zamkniecie,Wolumen"
@@ -82,10 +86,19 @@ def test_several_stocks_come_from_files_columns_rows_or_a_frame(read, tmp_path, 
 
     frame = pd.DataFrame({"A": BARS[:, 0], "B": BARS[:, 1], "C": BARS[:, 2]}, DATES)
     long = table("date,symbol,close", "{d:%F},A,{o}\n{d:%F},B,{h}\n{d:%F},C,{l}")
-    for prices in (read(table("Date,A,B,C", "{d:%F},{o},{h},{l}")), read(long), stocks.read(frame)):
+    wide = table("Date,A,B,C,Remarks", "{d:%F},{o},{h},{l},seen")
+    for prices in (read(wide), read(long), stocks.read(frame)):
         assert prices.names == ("A", "B", "C")
         np.testing.assert_allclose(prices.bars[..., 3], BARS[:, :3])
         np.testing.assert_allclose(prices.bars[1:, :, 0], BARS[:-1, :3])
+
+
+def test_a_stock_that_shortens_the_others_is_pointed_out(read, caplog):
+    header, *rows = PLAIN.splitlines(True)
+    assert len(read(PLAIN, "".join([header, *rows[3:]])).dates) == 37
+    assert "left out 3 days that some stock lacks, the last on 2024-01-04" in caplog.text
+    with pytest.raises(InputError, match=r'cover 2 days, .*\("Y" has 2, from 2024-01-02 to 2024-01-03; "X" has 40'):
+        read(PLAIN, "".join([header, *rows[:2]]))
 
 
 def test_one_stock_settles_the_decimal_mark_for_the_others(read):
@@ -110,6 +123,7 @@ def test_one_stock_settles_the_decimal_mark_for_the_others(read):
         (PLAIN.replace("Close", "Schluss"), "has no column 'close'.*its columns are 'Date', 'Open'"),
         ("".join(PLAIN.splitlines(True)[::5]), "mostly 7 days apart; download daily prices"),
         ("".join(PLAIN.splitlines(True)[:20]), "cover 19 days, and at least 31 are needed"),
+        (table("Date,Symbol,Close", "{d:%F},AB,{c}").replace("AB", "ab", 1), "line 2: 'ab' under 'Symbol' may be 'AB'"),
         ("<html>Too many requests</html>", "has no header"),
         (PLAIN.replace("Close", "Adj Close"), "has 'Adj Close' but no plain close, so 'Open' cannot be adjusted"),
         (
@@ -117,7 +131,7 @@ def test_one_stock_settles_the_decimal_mark_for_the_others(read):
             "has no column 'close', nor columns that are all tickers in capitals",
         ),
     ],
-    ids=range(11),
+    ids=range(12),
 )
 def test_what_is_wrong_or_ambiguous_is_named(read, text, message):
     with pytest.raises(InputError, match=message):

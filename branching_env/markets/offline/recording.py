@@ -78,7 +78,7 @@ class Recording:
             raise table.fault(row, "slot", "comes twice; give each game a file of its own")
         customers = Sheet.read(usage, f"usage: {usage}", _USAGE_COLUMNS)
         used_at = _slots(customers)
-        if "" in (names := customers.texts("cust")):
+        if "" in (names := customers.labels("cust", "slot")):
             raise customers.fault(names.index(""), "cust", "should name a customer")
         # Power TAC writes consumption as negative, and people as positive.
         kwh = np.abs(customers.numbers("consumption")) - np.abs(customers.numbers("production"))

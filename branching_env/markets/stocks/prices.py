@@ -57,10 +57,14 @@ class Prices:
         names = cls.names_of(parts)
         dates = functools.reduce(np.intersect1d, (each.dates for each in parts))
         if len(dates) <= WARM_UP:
-            spans = "; ".join(each.span for each in parts[:10])
+            shortest = sorted(parts, key=lambda each: len(each.dates))[:10]
+            spans = "; ".join(
+                f"{', '.join(map(quoted, each.names))} has {len(each.dates)}, from {each.dates[0]} to {each.dates[-1]}"
+                for each in shortest
+            )
             raise InputError(f"prices: cover {len(dates)} days, and at least {WARM_UP + 1} are needed ({spans})")
         every = np.unique(np.concatenate([each.dates for each in parts]))
-        if len(lost := np.setdiff1d(every[every > dates[0]], dates)):
+        if len(lost := np.setdiff1d(every, dates)):
             _log.warning("prices: left out %d days that some stock lacks, the last on %s", len(lost), lost[-1])
         return cls(names, dates, np.concatenate([each.bars[np.isin(each.dates, dates)] for each in parts], axis=1))
 

@@ -113,17 +113,22 @@ def _stocks(source: Path | bytes, what: str, name: str) -> list[Prices]:
 
 def _by_stock(sheet: Sheet, name: str) -> Iterator[tuple[str, Sheet]]:
     places: dict[str, list[int]] = defaultdict(list)
-    if sheet.rows[0][0] == "Ticker":  # yfinance: a row of fields, a row of stocks, and a row that says Date
-        for place, stock in enumerate(sheet.rows[0][1:], 1):
-            places[stock].append(place)
-        body = sheet.with_rows([row for row, cells in enumerate(sheet.rows) if row and cells[0] != "Date"])
+    if "Ticker" in sheet.rows[0]:  # yfinance: a row of fields, a row of stocks, and a row that says Date
+        date = sheet.rows[0].index("Ticker")
+        for place, stock in enumerate(sheet.rows[0]):
+            if place != date and sheet.header[place].casefold() in _FIELDS:
+                places[stock].append(place)
+        body = sheet.with_rows([row for row, cells in enumerate(sheet.rows) if row and cells[date] != "Date"])
         for stock, columns in places.items():
-            yield stock, body.with_columns([0, *columns], ["Date", *(sheet.header[each] for each in columns)])
-        return
+            yield stock, body.with_columns([date, *columns], ["Date", *(sheet.header[each] for each in columns)])
+        if places:
+            return
     date = sheet.header.index(sheet.column(*_DATE))
     others = {place: each for place, each in enumerate(sheet.header) if each and place != date}
     if others and not sheet.find(*_CLOSE):
-        if sheet.find(*_HIGH) or not all(map(_TICKER.fullmatch, others.values())):  # LOW and OPEN are tickers too
+        others = {place: each for place, each in others.items() if _TICKER.fullmatch(each) or _has_prices(sheet, place)}
+        # LOW and OPEN are tickers too.
+        if sheet.find(*_HIGH) or not others or not all(map(_TICKER.fullmatch, others.values())):
             raise InputError(
                 f"{sheet.what}: has no column 'close', nor columns that are all tickers in capitals; "
                 f"its columns are {sheet.listing}"
@@ -131,13 +136,18 @@ def _by_stock(sheet: Sheet, name: str) -> Iterator[tuple[str, Sheet]]:
         for place, stock in others.items():
             yield sheet.column(stock), sheet.with_columns([date, place], ["Date", f"Close ({stock})"])
     elif symbol := sheet.find(*_SYMBOL):
-        for row, stock in enumerate(sheet.texts(symbol)):
+        for row, stock in enumerate(sheet.labels(symbol, sheet.header[date])):
             places[stock].append(row)
         if "" in places and len(places) > 1:
             raise sheet.fault(places[""][0], symbol, "should name a stock")
         yield from ((stock or name, sheet.with_rows(rows)) for stock, rows in places.items())
     else:
         yield name, sheet
+
+
+def _has_prices(sheet: Sheet, place: int) -> bool:
+    """Whether a cell of the column starts as a price does. Remarks do not."""
+    return any(row[place].translate(_UNSIGNED).strip()[:1].isdigit() for row in sheet.rows)
 
 
 def _stock(sheet: Sheet, name: str) -> Prices:
