@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from gridfork.agents.learning.actor import Actor
 from gridfork.agents.learning.exploration import Explorer, Gaussian, Softmax
-from gridfork.agents.learning.learner import Learner, distance, flat, overshoot
+from gridfork.agents.learning.learner import Learner, Stretch, distance, flat, overshoot
 from gridfork.agents.learning.rollout import Experience
 from gridfork.agents.learning.settings import PPO, PolicyGradient
 from gridfork.agents.networks import Model
@@ -36,7 +36,7 @@ class Gradient(Learner[PolicyGradient]):
         actor = self.actor()
         return Softmax(actor) if actor.bounds is None else Gaussian(actor, np.exp(self._log_spread.numpy()))
 
-    def _learn(self, experience: Experience, rng: np.random.Generator, done: float) -> dict[str, float]:
+    def _learn(self, experience: Experience, rng: np.random.Generator, stretch: Stretch) -> dict[str, float]:
         settings, critic, shape = self._settings, self._critic.model(), experience.rewards.shape
         observations, choices = flat(experience.observations), flat(experience.choices)
         values, following = critic(observations).reshape(shape), critic(flat(experience.following)).reshape(shape)
@@ -46,7 +46,7 @@ class Gradient(Learner[PolicyGradient]):
         gains = flat(gains - gains.mean(axis=2 if settings.branches > 1 else None, keepdims=True))
         gains = (gains / (gains.std() + 1e-8)).astype(np.float32)
         before = self._likelihood(self._net.model()(observations), choices)[0].numpy()
-        advice, pull = self._advice(observations, choices, done)
+        advice, pull = self._advice(observations, choices, stretch.done)
         columns = (observations, choices, before, gains, advice)
 
         size = min(settings.batch, len(gains))

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, Generic, TypeVar
+from typing import Any, Generic, NamedTuple, TypeVar
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,6 +16,27 @@ from gridfork.agents.saved import Arrays
 from gridfork.agents.trainable import Descent, Trainable, tf
 
 S = TypeVar("S", bound=Settings)
+
+
+class Stretch(NamedTuple):
+    """A round's place in its run. Only the environment knows how many timeslots a step takes."""
+
+    before: int
+    timeslots: int
+    total: int
+
+    @property
+    def done(self) -> float:
+        return self.before / self.total
+
+    @property
+    def rounds(self) -> int:
+        """How many like it fit in the run."""
+        return self.total // self.timeslots
+
+    @property
+    def is_last(self) -> bool:
+        return self.before + self.timeslots >= self.total
 
 
 class Learner(Generic[S]):
@@ -35,7 +56,7 @@ class Learner(Generic[S]):
     def explorer(self, done: float) -> Explorer:
         raise NotImplementedError
 
-    def learn(self, experience: Experience, rng: np.random.Generator, done: float) -> dict[str, float]:
+    def learn(self, experience: Experience, rng: np.random.Generator, stretch: Stretch) -> dict[str, float]:
         """Returns figures for the log."""
         settings, rewards = self._settings, experience.rewards
         if settings.rewards == "scaled":
@@ -45,8 +66,8 @@ class Learner(Generic[S]):
             rewards = np.sign(rewards)
         if settings.anneal:
             for descent in self._descents.values():
-                descent.slow(1 - done)
-        return self._learn(experience._replace(rewards=rewards), rng, done)
+                descent.slow(1 - stretch.done)
+        return self._learn(experience._replace(rewards=rewards), rng, stretch)
 
     def arrays(self) -> Arrays:
         arrays = {name: np.asarray(each.numpy()) for name, each in self._variables.items()}
@@ -61,7 +82,7 @@ class Learner(Generic[S]):
             descent.load(arrays, name)
         self._scale = float(arrays["scale"])
 
-    def _learn(self, experience: Experience, rng: np.random.Generator, done: float) -> dict[str, float]:
+    def _learn(self, experience: Experience, rng: np.random.Generator, stretch: Stretch) -> dict[str, float]:
         raise NotImplementedError
 
     def _advice(self, observations: Array, choices: NDArray[Any], done: float) -> tuple[NDArray[Any], Array]:

@@ -103,6 +103,8 @@ def _run(
     keep_every: int | None,
     progress: Progress | None,
 ) -> Position:
+    from gridfork.agents.learning.learner import Stretch
+
     rounds, timeslots, history, total = position.rounds, position.timeslots, list(position.history), settings.timeslots
     per_episode, saved_at = math.ceil(settings.episode / settings.steps), -math.inf
     figures: dict[str, list[float]] = defaultdict(list)
@@ -118,13 +120,13 @@ def _run(
             progress(timeslots, total)
         before, reset = timeslots, rounds % per_episode == 0 or rounds == position.rounds
         parts, counts = zip(*workers("gather", learner.explorer(before / total), rounds, reset), strict=True)
-        experience = join(parts, 1)
-        learned = learner.learn(experience, np.random.default_rng([settings.seed, 2**32, rounds]), before / total)
+        experience, stretch = join(parts, 1), Stretch(before, sum(counts), total)
+        learned = learner.learn(experience, np.random.default_rng([settings.seed, 2**32, rounds]), stretch)
         for name, value in {"reward": float(experience.rewards.mean()), **learned}.items():
             if not math.isfinite(value):
                 raise InputError(f"training broke down after {before:,} timeslots: its {name} is {value}")
             figures[name].append(value)
-        rounds, timeslots = rounds + 1, timeslots + sum(counts)
+        rounds, timeslots = rounds + 1, timeslots + stretch.timeslots
 
         if timeslots * _POINTS // total > before * _POINTS // total:
             means = {name: float(np.mean(values)) for name, values in figures.items()}

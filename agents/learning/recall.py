@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from gridfork.agents.learning.actor import Actor
-from gridfork.agents.learning.learner import Learner, flat
+from gridfork.agents.learning.learner import Learner, Stretch, flat
 from gridfork.agents.learning.replay import Replay
 from gridfork.agents.learning.rollout import Experience
 from gridfork.agents.learning.settings import Replaying
@@ -44,12 +44,13 @@ class Recaller(Learner[S]):
         self._replay.load(arrays)
         self._updates = int(arrays["updates"])
 
-    def _learn(self, experience: Experience, rng: np.random.Generator, done: float) -> dict[str, float]:
-        settings, figures = self._settings, dict[str, float]()
+    def _learn(self, experience: Experience, rng: np.random.Generator, stretch: Stretch) -> dict[str, float]:
+        settings, done, figures = self._settings, stretch.done, dict[str, float]()
         discounts = np.float32(settings.discount) * ~experience.terminated
         new = experience.observations, experience.choices, experience.rewards.astype(np.float32)
         self._replay.add([flat(each, 2) for each in (*new, experience.following, discounts)])
-        if len(self._replay) < min(settings.batch, settings.capacity):
+        # A run that ends before it has a batch learns from what there is, since rows can be drawn twice.
+        if len(self._replay) < min(settings.batch, settings.capacity) and not stretch.is_last:
             return figures
         for _ in range(settings.updates):
             rows, drawn, weights = self._replay.draw(settings.batch, rng, done + (1 - done) * _FIRST_CORRECTION)

@@ -6,8 +6,9 @@ import numpy as np
 
 from gridfork.agents.learning.actor import Actor
 from gridfork.agents.learning.exploration import Explorer, Mirrored
-from gridfork.agents.learning.learner import distance, overshoot
+from gridfork.agents.learning.learner import Stretch, distance, overshoot
 from gridfork.agents.learning.recall import Batch, Recaller
+from gridfork.agents.learning.rollout import Experience
 from gridfork.agents.learning.settings import DDPG
 from gridfork.agents.networks import Array, Model, Network, Stream
 from gridfork.agents.trainable import Descent, Trainable, tf
@@ -30,8 +31,8 @@ class Slopes(Recaller[DDPG]):
         self._critic, self._target = Trainable(critic), Trainable(critic)
         for prefix, each in {"critic": self._critic, "target": self._target}.items():
             self._variables |= {f"{prefix}.{name}": values for name, values in each.weights.items()}
-        rounds = settings.timeslots // (settings.steps * (settings.branches + settings.effect) * settings.workers)
-        self._head_start = min(_HEAD_START, rounds * settings.updates // 4)
+        self._first_climb = 0
+        """The actor moves in this update, and in every second one after it."""
         self._descents = {
             "adam.": Descent(self._loss, self._net.variables, settings.rate * _ACTOR_RATE, xla=True),
             "critic.adam.": Descent(self._critic_loss, self._critic.variables, settings.rate, xla=True),
@@ -40,10 +41,18 @@ class Slopes(Recaller[DDPG]):
     def explorer(self, done: float) -> Explorer:
         return Mirrored(self.actor(), self._settings.spread)
 
+    def _learn(self, experience: Experience, rng: np.random.Generator, stretch: Stretch) -> dict[str, float]:
+        updates = self._settings.updates
+        head_start = min(_HEAD_START, stretch.rounds * updates // 4)
+        self._first_climb = head_start // 2 * 2 + 2
+        if stretch.is_last and self._first_climb > self._updates + updates:  # Most rounds went into filling a batch.
+            self._first_climb = self._updates + updates // 4 + 1
+        return super()._learn(experience, rng, stretch)
+
     def _update(self, batch: Batch, rng: np.random.Generator, done: float) -> tuple[Array, dict[str, float]]:
         loss, errors = self._descents["critic.adam."](*batch)
         figures = {"critic_loss": float(loss)}
-        if self._updates > self._head_start and self._updates % 2 == 0:
+        if self._updates >= self._first_climb and (self._updates - self._first_climb) % 2 == 0:
             blur = self._settings.smoothing * rng.standard_normal(batch.choices.shape, np.float32)
             advice, pull = self._advice(batch.observations, batch.choices, done)
             self._descents["adam."](batch.observations, blur, advice, pull)

@@ -160,10 +160,36 @@ def test_a_run_refuses_what_cannot_work(tmp_path):
         train(Stocking, PPO(), tmp_path)
 
 
-def test_one_round_of_ddpg_already_moves_its_actor():
-    start = buyer(0).model
-    trained = train(Stocking, DDPG(timeslots=48), start=start).actor.model
+class Daily(Stocking):
+    """A step takes a day, as with tariffs."""
+
+    def _count(self, timeslots):
+        super()._count(24 * timeslots)
+
+
+@pytest.mark.parametrize(
+    ("env", "settings"),
+    [
+        pytest.param(Stocking, DDPG(timeslots=48), id="one round"),
+        pytest.param(Stocking, DDPG(timeslots=48, updates=1), id="one update"),
+        pytest.param(Daily, DDPG(timeslots=192, steps=4, batch=16), id="two rounds of days"),
+        pytest.param(Stocking, DDPG(timeslots=8, steps=1, updates=10), id="a batch only at the end"),
+        pytest.param(Stocking, DDPG(timeslots=2, steps=1), id="no batch"),
+        pytest.param(Discrete, DQN(timeslots=2, steps=1, priority=0.6), id="no batch of DQN"),
+    ],
+)
+def test_a_short_run_already_moves_its_actor(env, settings):
+    start = buyer(0).model if isinstance(settings, DDPG) else Model.new(WIDE, np.random.default_rng(0))
+    trained = train(env, settings, start=start).actor.model
     assert (trained.weights["output.kernel"] != start.weights["output.kernel"]).any()
+
+
+def test_ddpg_trains_alike_however_many_timeslots_a_step_takes():
+    hourly, daily = (
+        train(env, DDPG(timeslots=16 * each, steps=4, updates=10, batch=16)).actor.model.fingerprint
+        for env, each in ((Stocking, 1), (Daily, 24))
+    )
+    assert hourly == daily
 
 
 def test_a_capacity_too_large_for_a_checkpoint_is_refused_unless_it_is_the_default():
