@@ -51,7 +51,7 @@ class Data:
 
     def load(self, progress: Progress | None = None) -> Self:
         """Replays, with progress, whatever is not on the game's tape. A frame would do so unasked."""
-        self._reader.source.fill(self._reader.source.history.first, self.last, progress)
+        self._reader.source.fill(self._reader.source.history.first, self._reader.last_page, progress)
         return self
 
     def schema(self, name: str) -> pa.Schema:

@@ -64,7 +64,7 @@ class Reader:
     def both(self, *kinds: str, first: int | None = None) -> Iterator[tuple[int, Any, Any]]:
         """Each timeslot, what the server sent, and the answers on the next page, as lists under each type's name."""
         sent, timeslot = None, 0
-        for page in self.source.pages(first or self.first, self._next):
+        for page in self.source.pages(first or self.first, self.last_page):
             turn = _sorted_turn(*kinds).FromString(traffic.unpack(page))
             if sent is not None:
                 yield timeslot, sent, turn.answers
@@ -80,7 +80,7 @@ class Reader:
     def observations(self, broker: str) -> Iterator[tuple[Observation, tuple[pb.Message, ...]]]:
         opening, history = self.opening, self.source.history
         public, ledger, seen = views.Public(opening), views.Ledger(opening), None
-        for page in self.source.pages(FIRST_TIMESLOT, self._next):
+        for page in self.source.pages(FIRST_TIMESLOT, self.last_page):
             now, played = page.timeslot, pb.Turn.FromString(traffic.unpack(page))
             if seen:
                 yield seen, tuple(each for each in played.answers if each.broker == broker)
@@ -98,7 +98,8 @@ class Reader:
             yield seen, ()
 
     @property
-    def _next(self) -> int:
+    def last_page(self) -> int:
+        """The answers to a timeslot are on the next one's page."""
         return min(self.last + 1, self.source.history.timeslot)
 
 

@@ -170,6 +170,12 @@ def test_what_is_not_on_the_tape_is_replayed_once_for_all_who_ask(data, game_id,
     assert replays == [WARM + 4, WARM]
 
 
+def test_loading_early_timeslots_also_replays_the_answers_to_their_last(data, game_id, replays):
+    copy = homes.copy(homes.folder(game_id), until=364)
+    assert gridfork.Game.open(copy).data.between(last=362).load().orders().equals(data.between(last=362).orders())
+    assert replays == [360]
+
+
 def test_a_replay_that_departs_from_the_record_gives_no_data(game_id):
     copy = homes.copy(homes.folder(game_id), until=WARM + 3)
     record = homes.folder(copy) / "timeslots.jsonl"
