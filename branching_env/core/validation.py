@@ -80,7 +80,7 @@ def read_json(data: bytes, what: str = "JSON") -> Any:
     try:
         return shallow(json.loads(data.decode("utf-8-sig"), object_pairs_hook=_without_repeats))
     except json.JSONDecodeError as error:
-        comma = error.doc[: error.pos + 1].rstrip("]}").rstrip().endswith(",") and error.doc[error.pos :][:1] in "]}"
+        comma = error.doc.startswith(("]", "}"), error.pos) and error.doc[: error.pos].rstrip().endswith(",")
         cause = ", after a comma that should go" if comma else stop(error.doc, error.lineno, error.colno)
         raise InputError(f"{what}: cannot be read: {error}{cause}") from None
     except (ValueError, RecursionError) as error:

@@ -89,3 +89,7 @@ def test_json_may_begin_with_a_byte_order_mark():
 )
 def test_broken_json_is_bad_input(data, problem):
     assert problem in refusal(read_json, data)
+
+
+def test_json_that_is_cut_off_after_a_comma_does_not_blame_the_comma():
+    assert "comma" not in refusal(read_json, b'{"a": [1,\n')
