@@ -296,6 +296,7 @@ def test_a_scheduler_gets_the_brokers_token_and_never_the_services(tmp_path, mon
         ({"scheduler": "http://localhost:1"}, "needs the tournament's name and the broker's token"),
         ({"scheduler": "http://localhost:1", "url": "localhost:1"}, "only one of the two"),
         ({"games": 0}, "games"),
+        ({"games": 10**20}, "games: should be less than"),
         ({"gmaes": 1}, 'did you mean "games"'),
         ({"config": os.devnull + "/absent"}, "config"),
         ({"policy": "simpel"}, 'policy: "simpel" is unknown'),

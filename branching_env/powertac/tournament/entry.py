@@ -64,7 +64,7 @@ class Entry(Record):
     """It names the server and the queues of each game."""
     tournament: Text | None = None
     token: Text | None = Field(default=None, repr=False)
-    games: Annotated[Integer, Field(ge=1)] | None = None
+    games: Annotated[Integer, Field(ge=1, le=10**9)] | None = None
     """By default one, or all that the scheduler has."""
     wait_s: Seconds = 180
     """For the server to let the broker in, or the scheduler to answer."""
