@@ -13,7 +13,7 @@ from gridfork.agents.learning.actor import Actor, outputs_for
 from gridfork.agents.learning.settings import DDPG, METHODS, PPO, Method
 from gridfork.branching_env.core.comparison import FIRST_UNSEEN_SEED
 from gridfork.branching_env.core.evaluate import Progress
-from gridfork.branching_env.core.validation import Integer, Record, quoted, suggestion
+from gridfork.branching_env.core.validation import Integer, Record, named, suggestion
 from gridfork.branching_env.powertac.duel import duel
 from gridfork.branching_env.powertac.scenario import Scenario
 from gridfork.envs import make_env
@@ -130,13 +130,12 @@ def _trading_method(course: Course, options: Mapping[str, Any]) -> str:
 def settings_of(given: Mapping[str, Any], defaults: Mapping[str, Any], also: Iterable[str] = ()) -> Method:
     """A method's settings, by default PPO's. `also` names the caller's own options, in case one is misspelt."""
     method = given.get("method", defaults.get("method", "ppo"))
-    if not isinstance(method, str) or method not in METHODS:
-        raise InputError(f"method: {quoted(method)} is unknown; {suggestion(method, list(METHODS))}")
-    known = [*METHODS[method].model_fields, *also]
+    kind = named("method", method, METHODS)
+    known = [*kind.model_fields, *also]
     for name in sorted(given.keys() - known):
         raise InputError(f"{name}: unknown key for {method}; {suggestion(name, known)}")
-    usual = {name: value for name, value in defaults.items() if name in METHODS[method].model_fields}
-    return METHODS[method](**usual | dict(given))
+    usual = {name: value for name, value in defaults.items() if name in kind.model_fields}
+    return kind(**usual | dict(given))
 
 
 def _actor(policy: str | Path | Actor | None) -> Actor | None:
