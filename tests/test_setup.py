@@ -1,9 +1,11 @@
 """Set-up, the doctor, the cached jars and the wheel."""
 
+import io
 import os
 import shutil
 import subprocess
 import zipfile
+from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
@@ -14,6 +16,7 @@ from gridfork.machine.setup import setup
 from gridfork.snapshot.criu import install
 from gridfork.snapshot.docker import daemon
 from gridfork.spy_broker import runtime
+from gridfork.terminal.demo import offer_setup
 
 ROOT = Path(__file__).parent.parent
 
@@ -203,6 +206,20 @@ def test_the_pinned_source_of_criu_needs_no_signature(mirror, tmp_path, monkeypa
     archive = mirror(install.VERSION, signed=False)
     monkeypatch.setattr(install, "_SHA256", install._checksum(archive))
     assert install._source(tmp_path).name == archive.name
+
+
+@pytest.mark.parametrize(
+    ("user", "terminal", "typed", "installs"),
+    [(0, True, "y", True), (0, True, "", False), (0, False, "y", False), (1000, True, "y", False)],
+)
+def test_the_demo_sets_up_only_when_root_types_yes(bare_machine, monkeypatch, capsys, user, terminal, typed, installs):
+    keyboard = io.StringIO(f"{typed}\n")
+    keyboard.isatty = lambda: terminal
+    monkeypatch.setattr("sys.stdin", keyboard)
+    monkeypatch.setattr(os, "geteuid", lambda: user)
+    with pytest.raises(SetupError, match="no mirror answers") if installs else nullcontext():
+        offer_setup()
+    assert ("Installing JDK" in capsys.readouterr().err) == installs
 
 
 def test_a_second_setup_does_nothing():

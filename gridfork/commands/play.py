@@ -15,8 +15,10 @@ from gridfork.service import DEFAULT_PORT
 
 def demo(engine: EngineOption = Engine.auto, as_json: JsonOption = False) -> None:
     """Play a game and answer a what-if."""
-    from gridfork.terminal.demo import explain, run
+    from gridfork.terminal.demo import explain, offer_setup, run
 
+    if engine is Engine.auto and not as_json:
+        offer_setup()
     request, result = run(engine.value)
     if as_json:
         terminal.print_json(result.to_dict())

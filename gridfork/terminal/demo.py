@@ -1,11 +1,17 @@
 """A first game and a first what-if."""
 
 import json
+import os
 import shlex
+import sys
+
+import typer
 
 from gridfork import Game, Request, Scenario, terminal
 from gridfork.branching_env.core.result import Result
 from gridfork.files import folders
+from gridfork.machine.setup import setup
+from gridfork.snapshot.criu import install
 from gridfork.terminal import tables
 
 TIMESLOT = 408
@@ -25,6 +31,16 @@ ACTIONS = {
     ),
     "nothing": ("no move, as a check: its effect has to be exactly 0", []),
 }
+
+
+def offer_setup() -> None:
+    """It installs system packages, so it takes a yes from somebody at the terminal."""
+    if os.geteuid() == 0 and sys.stdin.isatty() and not install.installed():
+        terminal.note("Without CRIU, each copy of the game is played again from its start, which takes minutes.", "")
+        if typer.confirm("Run `gridfork setup`, which installs a JDK, Maven, CRIU and Docker?", err=True):
+            for step in setup(terminal.note).steps:
+                if step.reason:
+                    terminal.note(f"Skipped {step.name}: {step.reason}")
 
 
 def run(engine: str) -> tuple[Request, Result]:
