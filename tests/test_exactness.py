@@ -1,11 +1,15 @@
 """A game is a function of its scenario and inputs, and a branch is that same game."""
 
+import psutil
 import pytest
 from games import WARM, scenario
 
 import gridfork
 from gridfork import Buy, Game, Tariff
 from gridfork.agents.simple import Simple
+from gridfork.branching_env.store.cache import size_bytes
+from gridfork.errors import EngineError
+from gridfork.snapshot.criu.engine import CriuEngine
 from gridfork.spy_broker.client import Spy
 
 
@@ -26,6 +30,28 @@ def test_a_branch_and_its_own_branch_match_the_uninterrupted_game(snapshot, dige
     with second, second.branch() as grandchild:
         grandchild.run(72)
         assert grandchild.digest == digests[WARM + 144]
+
+
+@pytest.mark.parametrize("restores", [True, False])
+def test_later_snapshots_of_a_game_are_small_and_the_game_is_the_same(digests, home, monkeypatch, restores):
+    def fail(engine, folder):
+        raise EngineError("CRIU was killed")
+
+    with Game.start(scenario(), engine="criu") as game:
+        sizes, running = [], len(psutil.Process().children(recursive=True))
+        with monkeypatch.context() as patch:
+            if not restores:
+                patch.setattr(CriuEngine, "restore", fail)
+            for timeslot in (WARM - 2, WARM - 1, WARM):
+                game.run_to(timeslot)
+                game.snapshot().close()
+                sizes.append(size_bytes(home / "games" / game.id))
+        assert (sizes[2] - sizes[1] < sizes[0] / 3) == restores
+        assert len(psutil.Process().children(recursive=True)) <= running
+        with game.at(WARM) as last, last.branch() as branch:
+            for each in (game, branch):
+                each.run(12)
+                assert each.digest == digests[WARM + 12]
 
 
 def test_an_empty_action_has_no_effect(snapshot):

@@ -18,7 +18,7 @@ from gridfork.branching_env.powertac.state import State
 from gridfork.branching_env.powertac.traffic import Traffic
 from gridfork.branching_env.store import cache, disk
 from gridfork.branching_env.store.tape import Page
-from gridfork.errors import EngineError, RecordError, ServerError
+from gridfork.errors import CapacityError, EngineError, RecordError, ServerError
 from gridfork.spy_broker import messages
 from gridfork.spy_broker.client import Spy
 from gridfork.spy_broker.gridfork_pb2 import Step, Turn
@@ -37,6 +37,8 @@ class Session:
         """Of the last timeslot that it played."""
         self._changed = set(stage.given if stage.substituted else ())
         """Seats whose policy is known to differ from the one that played the record."""
+        self._freezes = 0
+        self._restored = False
 
     @classmethod
     def start(cls, stage: Stage, policies: Mapping[str, Policy], recorded: Entry | None) -> tuple[Self, Entry]:
@@ -83,7 +85,9 @@ class Session:
             if spy.look().digest != state.digest:
                 raise EngineError(f"the snapshot in {folder} holds another game")
             stack.pop_all()
-        return cls(stage, spy, state)
+        restored = cls(stage, spy, state)
+        restored._restored = True
+        return restored
 
     def play(self, inputs: Inputs, *, frugal: bool = False) -> Entry:
         first = turn.Turn(self._stage.scenario, self.state, inputs, None, self._stage.load, self._stage.script)
@@ -114,6 +118,18 @@ class Session:
     def freeze(self, folder: Path) -> None:
         self.spy.disconnect()
         self.spy.group.freeze(folder / _GROUP)
+        self._freezes += 1
+        if self._freezes > 1 and not self._restored:  # most games have one snapshot, and would gain nothing
+            self._go_on_from(folder)
+
+    def _go_on_from(self, folder: Path) -> None:
+        """Plays on in a copy of the snapshot just made, whose own snapshots hold only the pages that it writes."""
+        try:
+            copy = self._restore(self._stage, folder, self.state)
+        except (CapacityError, EngineError, ServerError):
+            return  # the first processes are as good, and only their snapshots are larger
+        first, self.spy, self._restored = self.spy, copy.spy, True
+        first.close()
 
     def close(self) -> None:
         self.spy.close()

@@ -3,7 +3,7 @@
 import functools
 import time
 from contextlib import ExitStack
-from dataclasses import dataclass
+from dataclasses import astuple, dataclass
 from statistics import median
 from typing import Any
 
@@ -51,6 +51,9 @@ def whole_game() -> list[Figure]:
 @dataclass(frozen=True)
 class _Costs:
     snapshot_ms: float
+    """A game's first."""
+    later_ms: float
+    later_mb: float
     restore_ms: float
     idle_mb: float
     played_mb: float
@@ -59,13 +62,9 @@ class _Costs:
 
 def _costs(engine: CriuEngine) -> _Costs:
     with Game.start(common.scenario(_SEED), engine=engine) as game, ExitStack() as stack:
-        game.run_to(WARM - 3)
-        snapshots, restores = [], []
-        for _ in range(3):
-            game.run(1)
-            started = time.perf_counter()
-            snapshot = stack.enter_context(game.snapshot())
-            snapshots.append(time.perf_counter() - started)
+        game.run_to(WARM)
+        snapshot, snapshot_ms, _ = _snapshot(game, stack)
+        restores = []
         for _ in range(_REPEATS):
             started = time.perf_counter()
             with snapshot.branch():
@@ -73,23 +72,35 @@ def _costs(engine: CriuEngine) -> _Costs:
         with snapshot.branch() as branch:
             idle = branch.private_bytes
             branch.run(1)
-            before = size_bytes(folders.home())
-            with branch.snapshot():
-                child = size_bytes(folders.home()) - before
+            *_, child_mb = _snapshot(branch, stack)
             branch.run(23)
-            return _Costs(
-                1000 * median(snapshots), 1000 * median(restores), idle / 1e6, branch.private_bytes / 1e6, child / 1e6
-            )
+            played = branch.private_bytes
+        for _ in range(2):
+            game.run(24)
+            _, later_ms, later_mb = _snapshot(game, stack)
+    return _Costs(snapshot_ms, later_ms, later_mb, 1000 * median(restores), idle / 1e6, played / 1e6, child_mb)
+
+
+def _snapshot(game: Game, owner: ExitStack) -> tuple[Snapshot, float, float]:
+    """With the milliseconds that it took, and the megabytes that it added."""
+    before, started = size_bytes(folders.home()), time.perf_counter()
+    snapshot = owner.enter_context(game.snapshot())
+    return snapshot, 1000 * (time.perf_counter() - started), (size_bytes(folders.home()) - before) / 1e6
 
 
 def freezing() -> list[Figure]:
-    ours, plain, unmapped = _costs(CriuEngine()), _stock(), _costs(CriuEngine(mapped=False))
+    # A game has one first snapshot, so the medians are over games.
+    games = [astuple(_costs(CriuEngine())) for _ in range(3)]
+    ours = _Costs(*map(median, zip(*games, strict=True)))
+    plain, unmapped = _stock(), _costs(CriuEngine(mapped=False))
     first, second = "plain CRIU on the unpatched game", "our game without mapped pages"
     return [
         Figure("restore, until the branch answers", ours.restore_ms, "ms", plain.restore_ms, first, "20 times less"),
         Figure("the same restore", ours.restore_ms, "ms", unmapped.restore_ms, second),
-        Figure("snapshot, ready to branch", ours.snapshot_ms, "ms", plain.snapshot_ms, first, "2 times less"),
+        Figure("a game's first snapshot, ready to branch", ours.snapshot_ms, "ms", plain.snapshot_ms, first, "2 times less"),
         Figure("the same snapshot", ours.snapshot_ms, "ms", unmapped.snapshot_ms, second),
+        Figure("its third, a day after its second", ours.later_ms, "ms", plain.snapshot_ms, first, "2 times less"),
+        Figure("what that one stores", ours.later_mb, "MB", unmapped.later_mb, second),
         Figure("snapshot of a branch, 1 timeslot on", ours.child_mb, "MB", unmapped.child_mb, second, "changed pages"),
         Figure("private memory of a new branch", ours.idle_mb, "MB", plain.branch_mb, first, "50 MB"),
         Figure("the same after 24 timeslots", ours.played_mb, "MB", plain.branch_mb, first, "150 MB"),
