@@ -35,7 +35,10 @@ _JVM = (
     "-XX:-UsePerfData",  # a shared mapping under /tmp, which would tie branches together
     "-XX:+UseSerialGC",
     "-XX:TieredStopAtLevel=1",  # every branch would redo the second tier's compiling, which costs more than it saves
+    "-XX:CompileThresholdScaling=0.1",  # what runs once a timeslot is compiled in the first day, and not in each branch
     "-XX:+ExitOnOutOfMemoryError",
+    # Two kinds of page that a snapshot can do without: garbage left in place, and the JDK's archive, relocated.
+    *("-XX:MarkSweepDeadRatio=0", "-XX:+UnlockDiagnosticVMOptions", "-XX:ArchiveRelocationMode=0"),
     # Each of these spares a restore one thread. Other JVM versions lack some of them.
     *("-XX:+IgnoreUnrecognizedVMOptions", "-Xrs", "-XX:+DisableAttachMechanism", "-XX:-UseNotificationThread"),
     "-Duser.timezone=UTC",

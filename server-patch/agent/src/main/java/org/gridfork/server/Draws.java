@@ -25,6 +25,12 @@ final class Draws {
   private Map<Long, int[]> ordinals;
   private int ordinalsTimeslot = -1;
 
+  /** Of the last draw. Most draws decide the same as the one before. */
+  private long decision;
+
+  private long key;
+  private int[] ordinal;
+
   Draws(long seed, Runnable draw) {
     this.seed = seed;
     if (timeslot < 0) {
@@ -75,9 +81,13 @@ final class Draws {
     if (ordinalsTimeslot != timeslot) {
       ordinals = new HashMap<>();
       ordinalsTimeslot = timeslot;
+      ordinal = null;
     }
-    long decision = DECISIONS[depth];
-    int ordinal = ordinals.computeIfAbsent(decision, key -> new int[1])[0]++;
-    return (int) (Keys.of(Keys.of(seed, decision), ordinal) >>> (64 - bits));
+    if (ordinal == null || decision != DECISIONS[depth]) {
+      decision = DECISIONS[depth];
+      key = Keys.of(seed, decision);
+      ordinal = ordinals.computeIfAbsent(decision, each -> new int[1]);
+    }
+    return (int) (Keys.of(key, ordinal[0]++) >>> (64 - bits));
   }
 }

@@ -189,6 +189,9 @@ public final class ServerPatch {
         redirect("split", tables + "range"),
         redirect("parseDouble", tables + "number"));
     patcher.edit("org.powertac.", QuietLogs::edit);
+    for (String name : List.of("householdcustomer.", "officecomplexcustomer.")) {
+      patcher.edit("org.powertac." + name, instantiate("java.util.Vector", HOOKS + "Unlocked"));
+    }
     for (String name : List.of("DefaultCapacityOriginator", "TimeseriesGenerator")) {
       patcher.edit(FACTORED + name, after("<init>", HOOKS + "Pruning.watch"));
     }
