@@ -97,7 +97,7 @@ def freezing() -> list[Figure]:
     return [
         Figure("restore, until the branch answers", ours.restore_ms, "ms", plain.restore_ms, first, "20 times less"),
         Figure("the same restore", ours.restore_ms, "ms", unmapped.restore_ms, second),
-        Figure("a game's first snapshot, ready to branch", ours.snapshot_ms, "ms", plain.snapshot_ms, first, "2 times less"),
+        Figure("a game's first snapshot", ours.snapshot_ms, "ms", plain.snapshot_ms, first, "2 times less"),
         Figure("the same snapshot", ours.snapshot_ms, "ms", unmapped.snapshot_ms, second),
         Figure("its third, a day after its second", ours.later_ms, "ms", plain.snapshot_ms, first, "2 times less"),
         Figure("what that one stores", ours.later_mb, "MB", unmapped.later_mb, second),
