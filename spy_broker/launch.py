@@ -35,7 +35,6 @@ _JVM = (
     "-XX:-UsePerfData",  # a shared mapping under /tmp, which would tie branches together
     "-XX:+UseSerialGC",
     "-XX:TieredStopAtLevel=1",  # every branch would redo the second tier's compiling, which costs more than it saves
-    "-XX:CompileThresholdScaling=0.1",  # what runs once a timeslot is compiled in the first day, and not in each branch
     "-XX:+ExitOnOutOfMemoryError",
     # Two kinds of page that a snapshot can do without: garbage left in place, and the JDK's archive, relocated.
     *("-XX:MarkSweepDeadRatio=0", "-XX:+UnlockDiagnosticVMOptions", "-XX:ArchiveRelocationMode=0"),
@@ -44,6 +43,13 @@ _JVM = (
     "-Duser.timezone=UTC",
     f"-Dlog4j.configurationFile={LOG_CONFIG}",
     "-Dlog4j2.disable.jmx=true",
+)
+_EVERY_TIMESLOT = "org/powertac org/gridfork io/grpc com/google org/apache/commons/math3 com/joptimizer cern sun/nio/ch"
+# That code is then compiled in the first day, and not by each branch. For all code, start-up would suffer.
+# An image's Java may be too old for these.
+_COMPILE_EARLY = (
+    "-XX:CompileCommand=quiet",
+    *(f"-XX:CompileCommand=CompileThresholdScaling,{package}/*.*,0.1" for package in _EVERY_TIMESLOT.split()),
 )
 # A branch copies the whole young generation as it plays.
 _SERVER_HEAP = ("-Xmn32m", "-Xms192m", "-Xmx1g")
@@ -128,6 +134,7 @@ def _server(
             *(
                 str(java.java),
                 *_JVM,
+                *_COMPILE_EARLY,
                 *_SERVER_HEAP,
                 f"-javaagent:{java.agent}=server",
                 *options,
@@ -144,6 +151,7 @@ def _server(
 
 def _broker(java: Runtime, seed: int, place: str, entrant: Entrant) -> Program:
     options: tuple[str, ...] = (*_JVM, f"-Dgridfork.seed={seed}", f"-Dgridfork.place={place}")
+    options += () if entrant.image else _COMPILE_EARLY
     if entrant.command:
         return _relay(java, options, place, entrant, entrant.command)
     options += (f"-javaagent:{java.agent}=broker",)

@@ -189,6 +189,11 @@ public final class ServerPatch {
         redirect("split", tables + "range"),
         redirect("parseDouble", tables + "number"));
     patcher.edit("org.powertac.", QuietLogs::edit);
+    String homes = "org.powertac.householdcustomer.customers.";
+    patcher.edit(
+        homes + "Household", replace("fillDailyWeatherSensitiveLoad", HOOKS + "Loads.ofHousehold"));
+    patcher.edit(
+        homes + "Village", replace("fillAggDailyWeatherSensitiveLoad", HOOKS + "Loads.ofVillage"));
     for (String name : List.of("householdcustomer.", "officecomplexcustomer.")) {
       patcher.edit("org.powertac." + name, instantiate("java.util.Vector", HOOKS + "Unlocked"));
     }
