@@ -50,6 +50,8 @@ def verdict(result: Result) -> str:
         return f"{leader} {DECISIVE}"
     if result.trials == 1:
         return f"{leader} One future cannot tell a good decision from a lucky one."
+    if all(_reading(action) == "loses" for action in result.actions.values()):
+        return f"{leader} Each loses by its own interval, but it takes more futures to be sure of them all at once."
     return f"{leader} These futures do not separate it from all the rest."
 
 
