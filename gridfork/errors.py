@@ -1,5 +1,9 @@
 """Every error that Gridfork raises on purpose."""
 
+import shlex
+import sys
+from importlib.util import find_spec
+
 
 class GridforkError(Exception):
     """The root of Gridfork's errors."""
@@ -19,6 +23,13 @@ class ConflictError(InputError):
 
 class SetupError(GridforkError):
     """Something that Gridfork needs is missing from this machine."""
+
+
+def missing_extra(need: str, extra: str) -> SetupError:
+    """Its command names this Python, since a bare `pip` may be another's. It adds to the Gridfork that is installed."""
+    python = shlex.quote(sys.executable)
+    install = f"{python} -m pip install" if find_spec("pip") else f"uv pip install --python {python}"
+    return SetupError(f"{need}, which the {extra} extra adds: run {install} 'gridfork[{extra}]'")
 
 
 class EngineError(GridforkError):

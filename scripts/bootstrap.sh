@@ -36,7 +36,7 @@ install_packages() {
     [[ -x .venv/bin/python && -f .venv/$LOCK && $(<".venv/$LOCK") == "$wanted" ]] && return
     echo "Installing the Python packages into .venv"
     provide_uv
-    [[ -x .venv/bin/python ]] || uv venv --quiet --allow-existing .venv
+    [[ -x .venv/bin/python ]] || uv venv --quiet --allow-existing --seed .venv # with pip, for adding extras
     uv pip install --quiet --python .venv --compile-bytecode --require-hashes --requirement "$LOCK"
     uv pip install --quiet --python .venv --no-deps --editable .
     echo "$wanted" >".venv/$LOCK"

@@ -8,7 +8,7 @@ import socket
 import threading
 
 from gridfork.branching_env.core.validation import quoted
-from gridfork.errors import InputError, SetupError
+from gridfork.errors import InputError, SetupError, missing_extra
 
 _ADDRESS = re.compile(r"\[?([\w.:-]+?)\]?:(\d{1,5})", re.ASCII)
 _TIMEOUT_S = 10
@@ -28,9 +28,7 @@ def connect(address: str) -> None:
     try:
         import ray
     except ImportError:
-        raise SetupError(
-            "a cluster needs Ray, which is an extra: in Gridfork's checkout, run pip install '.[ray]'"
-        ) from None
+        raise missing_extra("a cluster needs Ray", "ray") from None
     with _lock:
         if ray.is_initialized():
             present = ray.get_runtime_context().gcs_address

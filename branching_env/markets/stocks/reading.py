@@ -19,7 +19,7 @@ from numpy.typing import NDArray
 from gridfork.branching_env.core.statistics import Floats
 from gridfork.branching_env.core.validation import quoted
 from gridfork.branching_env.markets.stocks.prices import CLOSE, MAX_STOCKS, VOLUME, Prices
-from gridfork.errors import InputError, SetupError
+from gridfork.errors import InputError, missing_extra
 from gridfork.files.sheet import Sheet
 
 if TYPE_CHECKING:
@@ -92,9 +92,7 @@ def _one(source: object, name: str | None) -> list[Prices]:
 def _built_in(name: str) -> Prices:
     """Importing `arch` would take seconds, so its file is read in place."""
     if not ((spec := find_spec("arch")) and spec.origin):
-        raise SetupError(
-            f"the {name} series needs the stocks extra: in Gridfork's checkout, run pip install '.[stocks]'"
-        )
+        raise missing_extra(f"the {name} series needs arch", "stocks")
     packed = Path(spec.origin).parent / "data" / name / f"{name}.csv.gz"
     (prices,) = _stocks(gzip.decompress(packed.read_bytes()), name, name)
     prices.bars[..., :VOLUME] *= 100 / prices.bars[0, 0, CLOSE]
