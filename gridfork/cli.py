@@ -4,6 +4,7 @@ import signal
 import sys
 import traceback
 from types import FrameType
+from typing import Annotated
 
 import typer
 
@@ -20,6 +21,7 @@ app = typer.Typer(
     add_completion=False,
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
+    context_settings={"help_option_names": ["-h", "--help"]},
 )
 app.command()(machine.setup)
 app.command()(machine.doctor)
@@ -37,6 +39,21 @@ app.command()(stocks.backtest)
 app.command()(stocks.signals)
 app.command()(serve.serve)
 app.command()(machine.bench)
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        from importlib.metadata import version
+
+        terminal.say(f"gridfork {version('gridfork')}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    version: Annotated[bool, typer.Option("--version", callback=_print_version, help="Show the release.")] = False,
+) -> None:
+    pass
 
 
 def main() -> None:

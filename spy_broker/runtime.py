@@ -1,6 +1,7 @@
 """The Java side of a game: a JDK, and the jars that are built on first need and then cached."""
 
 import hashlib
+import logging
 import os
 import re
 import shlex
@@ -146,6 +147,7 @@ def _run_maven(jdk: Path, project: Path, log: Path) -> None:
     maven = shutil.which("mvn")
     if maven is None:
         raise SetupError(_missing("Maven", MAVEN_PACKAGE))
+    logging.getLogger("gridfork").info("Fetching Power TAC and building the agent and the reference broker, once")
     with log.open("wb") as output:
         try:
             subprocess.run(

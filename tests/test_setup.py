@@ -1,16 +1,20 @@
 """Set-up, the doctor, the cached jars and the wheel."""
 
 import io
+import logging
 import os
 import shutil
 import subprocess
+import sys
 import zipfile
 from contextlib import nullcontext
 from pathlib import Path
 
 import pytest
 
+from gridfork import errors
 from gridfork.errors import SetupError
+from gridfork.files import folders
 from gridfork.machine.doctor import diagnose
 from gridfork.machine.setup import setup
 from gridfork.snapshot.criu import install
@@ -78,10 +82,30 @@ def test_missing_tools_are_named_with_their_mend(bare_machine):
         runtime.runtime()
 
 
-def test_a_failed_build_quotes_maven_and_caches_nothing(sources, empty_cache):
+@pytest.mark.parametrize(("folder", "variable"), [(folders.home, "GRIDFORK_HOME"), (folders.cache, "GRIDFORK_CACHE")])
+@pytest.mark.parametrize("name", [__file__, f"{__file__}/below", "~no-such-user/games"])
+def test_a_folder_that_cannot_be_made_names_its_variable(monkeypatch, folder, variable, name):
+    monkeypatch.setenv(variable, name)
+    with pytest.raises(SetupError, match=f"set {variable}") as raised:
+        folder()
+    assert name in str(raised.value)
+
+
+@pytest.mark.parametrize(
+    ("pip", "command"), [(True, "'/my env/python' -m pip install"), (None, "uv pip install --python '/my env/python'")]
+)
+def test_an_extra_is_added_to_the_python_that_runs(monkeypatch, pip, command):
+    monkeypatch.setattr(sys, "executable", "/my env/python")
+    monkeypatch.setattr(errors, "find_spec", lambda name: pip)
+    assert str(errors.missing_extra("a cluster needs Ray", "ray")).endswith(f"run {command} 'gridfork[ray]'")
+
+
+def test_a_failed_build_is_announced_quotes_maven_and_caches_nothing(sources, empty_cache, caplog):
+    caplog.set_level(logging.INFO, "gridfork")
     (sources / "server/pom.xml").write_text("not a project")
     with pytest.raises(SetupError, match=r"(?s)build\.log.*server/pom\.xml"):
         runtime.runtime()
+    assert "building the agent" in caplog.text
     assert not [path for path in (empty_cache / "jars").iterdir() if path.is_dir()]
 
 
@@ -124,7 +148,7 @@ def test_without_root_setup_says_what_it_skipped(bare_machine, monkeypatch):
     assert {step.status for step in steps.values()} == {"skipped"}
     assert steps["Maven"].command == "sudo apt-get satisfy maven"
     assert steps["jars"].reason == "building them needs JDK and Maven"
-    assert steps["CRIU"].command.startswith("sudo /") and steps["CRIU"].command.endswith("gridfork setup")
+    assert steps["CRIU"].command.startswith("sudo /") and steps["CRIU"].command.endswith("with sudo too")
 
 
 def test_a_failing_apt_is_quoted(bare_machine, monkeypatch):
@@ -220,6 +244,20 @@ def test_the_demo_sets_up_only_when_root_types_yes(bare_machine, monkeypatch, ca
     with pytest.raises(SetupError, match="no mirror answers") if installs else nullcontext():
         offer_setup()
     assert ("Installing JDK" in capsys.readouterr().err) == installs
+
+
+def test_ctrl_c_at_the_demos_question_stays_ctrl_c(bare_machine, monkeypatch):
+    class Keyboard(io.StringIO):
+        def isatty(self):
+            return True
+
+        def readline(self):
+            raise KeyboardInterrupt
+
+    monkeypatch.setattr("sys.stdin", Keyboard())
+    monkeypatch.setattr(os, "geteuid", lambda: 0)
+    with pytest.raises(KeyboardInterrupt):
+        offer_setup()
 
 
 def test_a_second_setup_does_nothing():

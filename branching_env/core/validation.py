@@ -82,7 +82,7 @@ def read_json(data: bytes, what: str = "JSON") -> Any:
     except json.JSONDecodeError as error:
         comma = error.doc.startswith(("]", "}"), error.pos) and error.doc[: error.pos].rstrip().endswith(",")
         cause = ", after a comma that should go" if comma else stop(error.doc, error.lineno, error.colno)
-        raise InputError(f"{what}: cannot be read: {error}{cause}") from None
+        raise InputError(f"{what}: cannot be read as JSON: {error}{cause}") from None
     except (ValueError, RecursionError) as error:
         raise InputError(f"{what}: cannot be read: {error}") from None
 

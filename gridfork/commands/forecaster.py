@@ -25,7 +25,7 @@ def train(
         typer.Argument(metavar="GAME", help="Recorded or imported games to learn from. Without any, it plays some."),
     ] = None,
     model: Annotated[
-        list[Model] | None, typer.Option(help="Ours (the default), or one of the thesis's. May be repeated.")
+        list[Model] | None, typer.Option(help="By default weather; the others are the thesis's. May be repeated.")
     ] = None,
     out: Annotated[Path, typer.Option(metavar="FOLDER", help="Where each MODEL.npz goes.")] = Path("forecasters"),
     test: Annotated[

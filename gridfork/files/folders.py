@@ -1,6 +1,7 @@
 """Where Gridfork keeps things. Both folders are readable by their owner alone."""
 
 import os
+from collections.abc import Callable
 from pathlib import Path
 
 import platformdirs
@@ -10,17 +11,22 @@ from gridfork.errors import SetupError
 
 def home() -> Path:
     """Games, snapshots and running branches."""
-    return _private(os.environ.get("GRIDFORK_HOME") or platformdirs.user_data_dir("gridfork"))
+    return _private("GRIDFORK_HOME", platformdirs.user_data_dir)
 
 
 def cache() -> Path:
     """Jars, CRIU and boot records: what can be fetched or built again."""
-    return _private(os.environ.get("GRIDFORK_CACHE") or platformdirs.user_cache_dir("gridfork"))
+    return _private("GRIDFORK_CACHE", platformdirs.user_cache_dir)
 
 
-def _private(name: str) -> Path:
-    path = Path(name).expanduser().resolve()
-    path.mkdir(mode=0o700, parents=True, exist_ok=True)
+def _private(variable: str, default: Callable[[str], str]) -> Path:
+    name = os.environ.get(variable) or default("gridfork")
+    try:
+        path = Path(name).expanduser().resolve()
+        path.mkdir(mode=0o700, parents=True, exist_ok=True)
+    except (OSError, RuntimeError) as error:  # The latter is for `~name` of no user.
+        cause = getattr(error, "strerror", error)
+        raise SetupError(f"cannot make the folder {name} ({cause}): set {variable} to one that you can write") from None
     return path
 
 

@@ -35,21 +35,25 @@ class SetupResult:
 
 
 def setup(report: Report) -> SetupResult:
-    """Installs a JDK, Maven, the jars, CRIU and Docker, and tells `report` before each slow step.
+    """Installs a JDK, Maven, the jars, CRIU and Docker, and tells `report` or the log before each slow step.
 
     What needs root is skipped without it. So are a CRIU and a Docker that fail, since games can be replayed instead.
     Any other failure raises SetupError.
     """
     jdk = _tool("JDK", runtime.find_jdk, runtime.JDK_PACKAGE, report)
     maven = _tool("Maven", lambda: shutil.which("mvn"), runtime.MAVEN_PACKAGE, report)
-    return SetupResult((jdk, maven, _jars((jdk, maven), report), _criu(report), _docker(report)))
+    return SetupResult((jdk, maven, _jars((jdk, maven)), _criu(report), _docker(report)))
 
 
 def setup_command(*, root: bool) -> str:
-    """`gridfork setup` as a user types it: sudo's search path holds no virtual environment."""
+    """`gridfork setup` as a user types it: sudo's search path holds no virtual environment.
+
+    What only `root` can install, only root can use, so that command alone would change nothing for another user.
+    """
     if not root or os.geteuid() == 0:
         return "gridfork setup"
-    return shlex.join(["sudo", str(Path(sys.executable).with_name("gridfork")), "setup"])
+    sudo = shlex.join(["sudo", str(Path(sys.executable).with_name("gridfork"))])
+    return f"{sudo} setup, and run the other commands with sudo too"
 
 
 def _tool(name: str, find: Callable[[], object], package: str, report: Report) -> Step:
@@ -66,12 +70,11 @@ def _tool(name: str, find: Callable[[], object], package: str, report: Report) -
     return Step(name, "done")
 
 
-def _jars(tools: Sequence[Step], report: Report) -> Step:
+def _jars(tools: Sequence[Step]) -> Step:
     if runtime.built():
         return Step("jars", "present")
     if missing := [tool.name for tool in tools if tool.status == "skipped"]:
         return Step("jars", "skipped", f"building them needs {' and '.join(missing)}", setup_command(root=False))
-    report("Fetching Power TAC and building the agent and the reference broker")
     runtime.runtime()
     return Step("jars", "done")
 

@@ -37,7 +37,11 @@ def offer_setup() -> None:
     """It installs system packages, so it takes a yes from somebody at the terminal."""
     if os.geteuid() == 0 and sys.stdin.isatty() and not install.installed():
         terminal.note("Without CRIU, each copy of the game is played again from its start, which takes minutes.", "")
-        if typer.confirm("Run `gridfork setup`, which installs a JDK, Maven, CRIU and Docker?", err=True):
+        try:
+            wanted = typer.confirm("Run `gridfork setup`, which installs a JDK, Maven, CRIU and Docker?", err=True)
+        except typer.Abort:  # It would exit 1, and Ctrl-C exits 130 everywhere else.
+            raise KeyboardInterrupt from None
+        if wanted:
             for step in setup(terminal.note).steps:
                 if step.reason:
                     terminal.note(f"Skipped {step.name}: {step.reason}")

@@ -1,9 +1,11 @@
 import subprocess
 import sys
+from importlib.metadata import version
 
 from core.toy_market import Buy, Earn, ask
 
 from gridfork import terminal
+from gridfork.branching_env.core import words
 from gridfork.terminal import tables
 
 
@@ -26,6 +28,12 @@ def test_the_table_ranks_actions_and_tells_of_refusals(capsys):
     assert lines[-1].endswith("in 8 of 8 futures. Move [0], partial at timeslot 10: only 50 on offer")
 
 
+def test_the_verdict_agrees_with_a_table_in_which_every_action_loses():
+    result = ask({name: [Earn(mean=-1, spread=0.8)] for name in "abcdefgh"})
+    assert set(words.columns(result)["Reading"]) == {"loses"} and not result.decisive
+    assert "Each loses by its own interval" in words.verdict(result)
+
+
 def test_progress_and_a_policys_prints_stay_off_stdout(capsys):
     with terminal.working() as stage:
         stage("Playing")(3, 3)
@@ -40,3 +48,11 @@ def test_help_loads_no_heavy_library():
     loaded = {line.split("|")[-1].strip() for line in done.stderr.splitlines()}
     assert "evaluate" in done.stdout
     assert loaded & {"typer", "numpy", "grpc", "pydantic", "fastapi"} == {"typer"}
+
+
+def test_the_release_and_short_help_are_given():
+    def printed(*arguments):
+        return subprocess.check_output([sys.executable, "-m", "gridfork", *arguments], text=True)
+
+    assert printed("--version") == f"gridfork {version('gridfork')}\n"
+    assert printed("games", "show", "-h").startswith("Usage: gridfork games show")
