@@ -92,8 +92,9 @@ def _play(engine: Engine, properties: Mapping[str, str], weather_file: bytes | N
     properties = {**properties, _START: _date(start)}
     timeslots = range(FIRST_TIMESLOT)
     sky: weather.Weather = file.recorded(start, timeslots, weather.BOOT_KEY) if file else weather.Generated.at(0, start)
+    plan = launch.bootstrap(properties)  # It may build the jars, which is announced first.
     logging.getLogger("gridfork").info("Making the boot record, once for these settings")
-    with closing(Spy(engine.start(launch.bootstrap(properties)), ())) as spy:
+    with closing(Spy(engine.start(plan), ())) as spy:
         spy.await_start()
         for timeslot in timeslots:
             outlook, sky = sky.next(weather.BOOT_KEY)

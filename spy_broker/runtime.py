@@ -49,6 +49,8 @@ def runtime() -> Runtime:
         raise SetupError(_missing(f"a JDK, version {JAVA_VERSIONS},", JDK_PACKAGE))
     sources = _sources()
     folder = _folder(sources)
+    if {":", "="} & set(str(folder)):  # They end a path in -cp and in -javaagent, and cannot be quoted.
+        raise SetupError(f"Java cannot load jars from {folders.cache()}: set GRIDFORK_CACHE to a path without : or =")
     if not folder.exists():
         _build(jdk, sources, folder)
     identity = (folder / "digest").read_bytes() + (jdk / "release").read_bytes()
@@ -153,7 +155,7 @@ def _run_maven(jdk: Path, project: Path, log: Path) -> None:
             subprocess.run(
                 [maven, "--batch-mode", "--no-transfer-progress", "-Dmaven.test.skip", "package"],
                 cwd=project,
-                env=os.environ | {"JAVA_HOME": str(jdk)},
+                env=os.environ | {"JAVA_HOME": str(jdk), "LC_ALL": "C.UTF-8"},  # Java reads paths by the locale.
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=subprocess.STDOUT,

@@ -109,6 +109,21 @@ def test_a_failed_build_is_announced_quotes_maven_and_caches_nothing(sources, em
     assert not [path for path in (empty_cache / "jars").iterdir() if path.is_dir()]
 
 
+def test_maven_reads_a_cache_that_is_not_ascii_in_any_locale(sources, tmp_path, monkeypatch):
+    monkeypatch.setenv("GRIDFORK_CACHE", str(tmp_path / "Zoë"))
+    monkeypatch.setenv("LC_ALL", "C")
+    (sources / "server/pom.xml").write_text("not a project")  # It gets as far as that, without a whole build.
+    with pytest.raises(SetupError, match=r"Zoë/jars/\w+/project/server/pom\.xml"):
+        runtime.runtime()
+
+
+@pytest.mark.parametrize("name", ["a:b", "a=b"])
+def test_a_cache_that_java_would_misread_is_refused(tmp_path, monkeypatch, name):
+    monkeypatch.setenv("GRIDFORK_CACHE", str(tmp_path / name))
+    with pytest.raises(SetupError, match="set GRIDFORK_CACHE"):
+        runtime.runtime()
+
+
 def test_only_a_change_of_source_calls_for_a_new_build(request):
     runtime.runtime()
     sources = request.getfixturevalue("sources")
