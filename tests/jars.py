@@ -10,13 +10,18 @@ from gridfork.spy_broker.runtime import runtime
 _MERGED = ("META-INF/spring.handlers", "META-INF/spring.schemas", "META-INF/spring.factories")
 
 
+def javac(source, classpath, folder):
+    """For Java 17 on any JDK, since broker-core's Spring cannot read the latest class files."""
+    options = ("--release=17", "-proc:none", "-cp", classpath, "-d", folder)
+    subprocess.run([runtime().java.with_name("javac"), *options, source], check=True)
+
+
 def quirky(folder):
     java = runtime()
     libraries = [jar for jar in java.reference_classpath if not jar.name.startswith("gridfork-")]
     libraries += [jar for jar in java.server_classpath if jar.name.startswith("commons-math3")]
     classes, source = folder / "classes", Path(__file__).parent / "brokers/Quirky.java"
-    javac = java.java.with_name("javac")
-    subprocess.run([javac, "-proc:none", "-cp", ":".join(map(str, libraries)), "-d", classes, source], check=True)
+    javac(source, ":".join(map(str, libraries)), classes)
     files = defaultdict(bytes)
     files["META-INF/MANIFEST.MF"] = b"Main-Class: org.powertac.samplebroker.core.BrokerMain\nMulti-Release: true\n"
     for library in libraries:

@@ -2,12 +2,12 @@
 
 import io
 import re
-import subprocess
 import zipfile
 from dataclasses import replace
 from pathlib import Path
 
 import pytest
+from jars import javac
 
 from gridfork.bench import unpatched
 from gridfork.bench.replay import play_stock
@@ -20,7 +20,7 @@ needs_shared = pytest.mark.skipif(not SHARED.exists(), reason=f"{SHARED} is abse
 def rowdy_jar(folder):
     java = runtime()
     path, source = ":".join(map(str, java.reference_classpath)), Path(__file__).parent / "brokers/Rowdy.java"
-    subprocess.run([java.java.with_name("javac"), "-proc:none", "-cp", path, "-d", folder, source], check=True)
+    javac(source, path, folder)
     with zipfile.ZipFile(content := io.BytesIO(), "w") as jar:
         for each in sorted(folder.glob("org/**/*")):
             jar.write(each, each.relative_to(folder))

@@ -3,7 +3,6 @@
 import json
 import os
 import shutil
-import subprocess
 import sys
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -13,6 +12,7 @@ import daemons
 import homes
 import pytest
 from games import scenario
+from jars import javac
 
 import gridfork
 from gridfork import Buy, Game
@@ -55,7 +55,7 @@ def test_one_request_has_one_answer_on_every_engine(docker):
 def test_an_image_with_a_helper_and_a_state_file_branches_exactly(docker, tmp_path):
     java = runtime()
     jdk, jars = java.java.parent.parent, java.reference_classpath[0].parent
-    subprocess.run([jdk / "bin/javac", "-proc:none", "-cp", f"{jars}/*", "-d", tmp_path, TALLY], check=True)
+    javac(TALLY, f"{jars}/*", tmp_path)
     shutil.copytree(jars, tmp_path / "lib")
     entry = f"""#!/bin/sh
         JAVA_TOOL_OPTIONS= {java.java} -Xmx16m -XX:+UseSerialGC -cp '{tmp_path}:{tmp_path}/lib/*' {HELPER} &
