@@ -3,11 +3,13 @@
 import hashlib
 import logging
 import os
+import pwd
 import re
 import shlex
 import shutil
 import subprocess
 import tempfile
+from contextlib import suppress
 from dataclasses import dataclass
 from importlib import resources
 from pathlib import Path
@@ -155,7 +157,7 @@ def _run_maven(jdk: Path, project: Path, log: Path) -> None:
             subprocess.run(
                 [maven, "--batch-mode", "--no-transfer-progress", "-Dmaven.test.skip", "package"],
                 cwd=project,
-                env=os.environ | {"JAVA_HOME": str(jdk), "LC_ALL": "C.UTF-8"},  # Java reads paths by the locale.
+                env=_maven_environment(jdk),
                 stdin=subprocess.DEVNULL,
                 stdout=output,
                 stderr=subprocess.STDOUT,
@@ -163,12 +165,22 @@ def _run_maven(jdk: Path, project: Path, log: Path) -> None:
                 check=True,
             )
         except subprocess.SubprocessError as error:
-            lines = log.read_text(errors="replace").splitlines()
-            causes = [line for line in lines if "[ERROR]" in line][:5] or lines[-5:]
+            lines = log.read_text(errors="replace").replace("\x1b[0m", "").splitlines()  # sent even in batch mode
+            causes = [line for line in lines if "[ERROR]" in line or "[FATAL]" in line][:5] or lines[-5:]
             raise SetupError(
                 "Maven could not build the jars. The first build needs Maven Central: check the network and "
                 f"~/.m2/settings.xml, then run `gridfork setup`. From {log}:\n" + "\n".join(causes)
             ) from error
+
+
+def _maven_environment(jdk: Path) -> dict[str, str]:
+    environment = os.environ | {"JAVA_HOME": str(jdk), "LC_ALL": "C.UTF-8"}  # Java reads paths by the locale.
+    with suppress(KeyError):
+        if os.access(pwd.getpwuid(os.geteuid()).pw_dir, os.W_OK):
+            return environment
+    # Java looks for ~/.m2 in the account's home and not in HOME, and a container's user often has none.
+    home = os.environ.get("HOME", folders.cache())
+    return environment | {"JAVA_TOOL_OPTIONS": f'"-Duser.home={home}" {os.environ.get("JAVA_TOOL_OPTIONS", "")}'}
 
 
 def _gather(project: Path, result: Path) -> None:

@@ -3,12 +3,14 @@
 import io
 import logging
 import os
+import pwd
 import shutil
 import subprocess
 import sys
 import zipfile
 from contextlib import nullcontext
 from pathlib import Path
+from types import SimpleNamespace
 
 import pytest
 
@@ -114,6 +116,16 @@ def test_maven_reads_a_cache_that_is_not_ascii_in_any_locale(sources, tmp_path, 
     monkeypatch.setenv("LC_ALL", "C")
     (sources / "server/pom.xml").write_text("not a project")  # It gets as far as that, without a whole build.
     with pytest.raises(SetupError, match=r"Zoë/jars/\w+/project/server/pom\.xml"):
+        runtime.runtime()
+
+
+def test_maven_takes_home_where_the_account_has_none(empty_cache, tmp_path, monkeypatch):
+    monkeypatch.setattr(pwd, "getpwuid", lambda uid: SimpleNamespace(pw_dir=tmp_path / "nonexistent"))
+    monkeypatch.setenv("HOME", str(home := tmp_path / "my home"))
+    monkeypatch.delenv("MAVEN_OPTS", raising=False)
+    (home / ".m2").mkdir(parents=True)
+    (home / ".m2/settings.xml").write_text("no settings")
+    with pytest.raises(SetupError, match=r"my home/\.m2/settings\.xml"):
         runtime.runtime()
 
 
