@@ -13,6 +13,7 @@ from gridfork import Game, Snapshot
 from gridfork.bench import common, unpatched
 from gridfork.bench.common import WARM
 from gridfork.bench.report import Figure, seconds
+from gridfork.branching_env.powertac import game as powertac
 from gridfork.branching_env.store.cache import size_bytes
 from gridfork.files import folders
 from gridfork.snapshot.criu.engine import CriuEngine
@@ -81,7 +82,7 @@ def _costs(engine: CriuEngine) -> _Costs:
     return _Costs(snapshot_ms, later_ms, later_mb, 1000 * median(restores), idle / 1e6, played / 1e6, child_mb)
 
 
-def _snapshot(game: Game, owner: ExitStack) -> tuple[Snapshot, float, float]:
+def _snapshot(game: powertac.Game, owner: ExitStack) -> tuple[Snapshot, float, float]:
     """With the milliseconds that it took, and the megabytes that it added."""
     before, started = size_bytes(folders.home()), time.perf_counter()
     snapshot = owner.enter_context(game.snapshot())

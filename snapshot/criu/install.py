@@ -156,7 +156,8 @@ def _build(archive: Path, work: Path) -> Path:
     built = work / "built"
     built.mkdir()
     (built / _RELEASE_FILE).write_text(found)
-    _run(["make", f"-j{os.cpu_count() or 1}", "WERROR=0", "criu"], source)
+    # GnuTLS, which serves only a page server, would add milliseconds to the start of every restore.
+    _run(["make", f"-j{os.cpu_count() or 1}", "WERROR=0", "NO_GNUTLS=1", "criu"], source)
     formats = ["fdinfo.proto", "mm.proto", "pagemap.proto"]
     _run(["protoc", "--include_imports", f"--descriptor_set_out={built / FORMATS}", *formats], source / "images")
     _run(["strip", "-o", str(built / "criu"), "criu/criu"], source)
