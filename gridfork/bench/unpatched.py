@@ -11,6 +11,8 @@ from pathlib import Path
 from statistics import fmean, median
 from xml.etree import ElementTree
 
+import psutil
+
 from gridfork.bench.report import seconds
 from gridfork.errors import ServerError
 from gridfork.snapshot.engine import Engine, Group, Plan, Program
@@ -39,6 +41,7 @@ def measure(engine: Engine, timeslots: range) -> Costs:
     with closing(Run()) as run:
         with closing(engine.start(_plan(boot.record(engine, {}, None), count + _SPARE_TIMESLOTS))) as group:
             elapsed = _logged_ms(group, count)[-len(timeslots) :]
+            _suspend(group)
             snapshots = [seconds(functools.partial(group.freeze, run.path / str(each))) for each in range(3)]
         restores = []
         for _ in range(5):
@@ -47,6 +50,15 @@ def measure(engine: Engine, timeslots: range) -> Costs:
                 restores.append(time.perf_counter() - started)
                 size = copy.private_bytes()
     return Costs(fmean(elapsed), 1000 * median(snapshots), 1000 * median(restores), size / 1e6)
+
+
+def _suspend(group: Group) -> None:
+    """The stock server ends a game that misses a timeslot, as in a dump. The next dump would find nothing to save."""
+    for process in psutil.Process().children(recursive=True):
+        if process.name() == "java" and Path(f"/proc/{process.pid}/cwd/..").samefile(group.folder):
+            process.suspend()
+    if group.ended():
+        raise ServerError("the unpatched game ended before it could be frozen")
 
 
 def _logged_ms(group: Group, count: int) -> list[int]:
