@@ -1,5 +1,6 @@
 """Writing to the terminal: answers on stdout, all else on stderr. No text is read as markup or as an escape."""
 
+import gc
 import json
 import logging
 import sys
@@ -63,6 +64,7 @@ def working() -> Iterator[Callable[[str], Callable[[int, int], None]]]:
 
     A stage shows only once it reports. Whatever a user's policy prints meanwhile goes to stderr.
     """
+    gc.freeze()  # Or the exit spends a sixth of a short command on collecting the libraries. No user's code has run yet.
     with redirect_stdout(sys.stderr), ExitStack() as bars:
 
         def stage(title: str) -> Callable[[int, int], None]:
