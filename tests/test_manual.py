@@ -1,17 +1,21 @@
 """The manual's examples run as they are written, and its links lead somewhere."""
 
+import lzma
 import os
 import re
 import shlex
+import shutil
 import signal
 import subprocess
 import sys
+import tarfile
 from contextlib import suppress
 from pathlib import Path
 
 import pytest
 import typer
-from manual import PAGES, ROOT, blocks
+from manual import BOOT, CONFIG, LOG, PAGES, ROOT, blocks
+from stock_games import SHARED
 
 from gridfork import cli
 
@@ -19,9 +23,19 @@ each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 RUNNER = "import manual as _manual, sys; _manual.run(_manual.Path(sys.argv[1]))"
 
 
+def add_log(folder):
+    (log := folder / "powertac-sim-12.state").write_bytes(lzma.decompress((SHARED / "week.state.xz").read_bytes()))
+    with tarfile.open(folder / LOG, "w:gz", compresslevel=1) as archive:
+        archive.add(log, f"log/{log.name}")
+    shutil.copy(SHARED / "boot.xml", folder / BOOT)
+    (folder / CONFIG).write_text("common.competition.simulationTimeslotSeconds = 1\n")
+
+
 @each_page
 def test_the_examples_run(page, criu, tmp_path):
     (tmp_path / "work").mkdir()
+    if LOG in page.read_text() and SHARED.exists():
+        add_log(tmp_path / "work")
     settings = {
         "GRIDFORK_HOME": str(tmp_path / "home"),
         "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
