@@ -8,7 +8,7 @@ import gridfork
 from gridfork import Buy, Game, Tariff
 from gridfork.agents.simple import Simple
 from gridfork.branching_env.store.cache import size_bytes
-from gridfork.errors import EngineError
+from gridfork.errors import BrokerError
 from gridfork.snapshot.criu.engine import CriuEngine
 from gridfork.spy_broker.client import Spy
 
@@ -35,7 +35,7 @@ def test_a_branch_and_its_own_branch_match_the_uninterrupted_game(snapshot, dige
 @pytest.mark.parametrize("restores", [True, False])
 def test_later_snapshots_of_a_game_are_small_and_the_game_is_the_same(digests, home, monkeypatch, restores):
     def fail(engine, folder):
-        raise EngineError("CRIU was killed")
+        raise BrokerError("rival", "crashed")
 
     with Game.start(scenario(), engine="criu") as game:
         sizes, running = [], len(psutil.Process().children(recursive=True))

@@ -18,7 +18,7 @@ from gridfork.branching_env.powertac.state import State
 from gridfork.branching_env.powertac.traffic import Traffic
 from gridfork.branching_env.store import cache, disk
 from gridfork.branching_env.store.tape import Page
-from gridfork.errors import CapacityError, EngineError, RecordError, ServerError
+from gridfork.errors import EngineError, GridforkError, RecordError, ServerError
 from gridfork.spy_broker import messages
 from gridfork.spy_broker.client import Spy
 from gridfork.spy_broker.gridfork_pb2 import Step, Turn
@@ -119,14 +119,15 @@ class Session:
         self.spy.disconnect()
         self.spy.group.freeze(folder / _GROUP)
         self._freezes += 1
-        if self._freezes > 1 and not self._restored:  # most games have one snapshot, and would gain nothing
+        # Most games have one snapshot, and would gain nothing. A foreign broker's could not outlive a bad copy.
+        if self._freezes > 1 and not self._restored and not self._stage.scenario.has_foreign_brokers:
             self._go_on_from(folder)
 
     def _go_on_from(self, folder: Path) -> None:
         """Plays on in a copy of the snapshot just made, whose own snapshots hold only the pages that it writes."""
         try:
             copy = self._restore(self._stage, folder, self.state)
-        except (CapacityError, EngineError, ServerError):
+        except GridforkError:
             return  # the first processes are as good, and only their snapshots are larger
         first, self.spy, self._restored = self.spy, copy.spy, True
         first.close()
