@@ -64,7 +64,8 @@ def working() -> Iterator[Callable[[str], Callable[[int, int], None]]]:
 
     A stage shows only once it reports. Whatever a user's policy prints meanwhile goes to stderr.
     """
-    gc.freeze()  # Or the exit spends a sixth of a short command on collecting the libraries. No user's code has run yet.
+    # Collecting the libraries at exit takes a sixth of a short command. What the work makes is still collected.
+    gc.freeze()
     with redirect_stdout(sys.stderr), ExitStack() as bars:
 
         def stage(title: str) -> Callable[[int, int], None]:
