@@ -31,10 +31,10 @@ _MISSING = frozenset({"", "-", "na", "n/a", "#n/a", "nan", "null", "none"})
 _DIGITS = r"[+-]?((([1-9]\d?\d?([ 'G]\d\d\d)+)|\d+)([M]\d*)?|[M]\d+)([eE][+-]?\d+)?"
 """A number whose decimal mark is M, and whose thousands may be grouped by G."""
 _NUMBER = {mark: re.compile(_DIGITS.replace("M", mark).replace("G", group)) for mark, group in ((".", ","), (",", "."))}
-_ACCOUNTING = re.compile(r"\(([\d.,' ]+)\)|([\d.,' ]+)-")
-"""A negative number, as `(1.5)` or `1.5-`."""
+_ACCOUNTING = re.compile(r"\([\d.,' ]+\)|[\d.,' ]+-")
+"""A negative number in a ledger. Elsewhere `(1.5)` is an estimate, and `22,-` a round amount."""
 _WITH_UNIT = re.compile(r".{0,40}\d ?([%°A-Za-z]\D{0,20})")
-_TOTALS = frozenset({"total", "totals", "grandtotal", "sum", "average"})
+_TOTALS = frozenset({"total", "totals", "subtotal", "grandtotal", "sum", "average"})
 _OFFSET = re.compile(
     r"""(?P<clock> (?: :\d\d | (?:^|\d[T ])\d{1,6} ) (?:[.,]\d+)? (?:[ ]?[AP]\.?M\.?)? ) [ ]*
     (?: \(?(?:UTC|GMT)[ ]? | Z | (?=[+-]) )
@@ -189,10 +189,12 @@ class Sheet:
         """Finite numbers. With `blanks`, an empty cell or a word such as `N/A` is NaN instead of a fault."""
         mark, values = self._decimal_mark, np.full(len(self), np.nan)
         plain = {ord(each): None for each in " ',." if each != mark} | {ord(mark or "."): "."}
-        for row, cell in enumerate(_signed(self.texts(name))):
+        for row, cell in enumerate(self.texts(name)):
             if blanks and cell.casefold() in _MISSING:
                 continue
             if not _NUMBER[mark or "."].fullmatch(cell):
+                if _ACCOUNTING.fullmatch(cell):
+                    raise self.fault(row, name, "may or may not be negative; write it as 1.5 or -1.5")
                 hint = f" with {mark!r} as its decimal mark, like the others" if mark and _marks(cell) else ""
                 raise self.fault(row, name, f"should be a number{hint}")
             if not mark and ("," in cell or "." in cell):
@@ -327,17 +329,14 @@ def _with_unit(name: str, unit: str) -> str:
     return f"{name} ({unit})" if unit and not name.endswith((f"({unit})", f"[{unit}]")) else name
 
 
+def means_total(label: str) -> bool:
+    return _key(label) in _TOTALS
+
+
 def _ends_in_totals(body: list[tuple[int, list[str]]]) -> bool:
     """A stock or a customer that is called Total has other rows too."""
     label = next(filter(None, body[-1][1]))
-    return _key(label) in _TOTALS and not any(label in row for _, row in body[:-1])
-
-
-def _signed(cells: list[str]) -> list[str]:
-    """Beside minus signs in front, brackets may mean something else, such as an estimate."""
-    if not any(cell.endswith((")", "-")) for cell in cells) or any(cell[:1] == "-" != cell for cell in cells):
-        return cells
-    return [f"-{(found[1] or found[2]).strip()}" if (found := _ACCOUNTING.fullmatch(cell)) else cell for cell in cells]
+    return means_total(label) and not any(label in row for _, row in body[:-1])
 
 
 def _key(name: str) -> str:

@@ -23,8 +23,6 @@ def read(text, **options):
         CLEAN.replace("volume\n", "volume\n,[€],-\n"),
         f"```csv\n{CLEAN}```\n",
         CLEAN + "Total:,1234.25,1020\n",
-        CLEAN.replace("-0.25", "(0.25)"),
-        CLEAN.replace("-0.25", "0.25-"),
         "sep=;\n Date ;CLOSE (€);Volume\n12.01.2024;1.234,5;1.000\n13.01.2024;\N{MINUS SIGN}0,25;20\n",
         "date;close;volume\n12/01/2024;1\xa0234,5;1000\n13/01/2024;-,25;20\n",
         'Date,Close,Volume\n1/12/24,"1,234.50","1,000"\n1/13/24,-2.5E-1,20\n',
@@ -59,7 +57,8 @@ def test_a_table_reads_the_same_however_it_was_saved(text):
         ("date,close\n2024-01-12 20:00-21:00,1", "line 2: .* should have a UTC offset such as"),
         ("date,close\n45303,1", "'45303' under 'date' may be a spreadsheet's count of days"),
         ("date,close\nTotal,1\n2024-01-12,1", "line 2: 'Total' under 'date' should be a date"),
-        ("date,close\n2024-01-12,-1\n2024-01-13,(2)", r"line 3: '\(2\)' under 'close' should be a number"),
+        ("date,close\n2024-01-12,1\n2024-01-13,(2)", r"line 3: '\(2\)' under 'close' may or may not be negative"),
+        ("date;close\n2024-01-12;22,-", "line 2: '22,-' under 'close' may or may not be negative"),
         (CLEAN.encode("utf-16"), "line 1 is not text in UTF-8"),
     ],
 )

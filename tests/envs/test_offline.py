@@ -247,6 +247,7 @@ def test_files_as_a_spreadsheet_saves_them_give_the_same_market(tmp_path):
         ("usage", "homes", "", "line 2: the empty cell under 'cust' should name a customer"),
         ("usage", "panels", "homes", "line 3: 'homes' under 'cust' comes twice in timeslot"),
         ("usage", "\n400, homes", "\n400, Homes.", "'Homes.' under 'cust' may be 'homes' of line 2"),
+        ("usage", "panels", "Total", "line 3: 'Total' under 'cust' may sum up other rows"),
         ("usage", "cust", "who", "has no column 'cust'"),
     ],
 )

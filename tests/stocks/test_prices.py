@@ -86,7 +86,7 @@ def test_several_stocks_come_from_files_columns_rows_or_a_frame(read, tmp_path, 
 
     frame = pd.DataFrame({"A": BARS[:, 0], "B": BARS[:, 1], "C": BARS[:, 2]}, DATES)
     long = table("date,symbol,close", "{d:%F},A,{o}\n{d:%F},B,{h}\n{d:%F},C,{l}")
-    wide = table("Date,A,B,C,Remarks", "{d:%F},{o},{h},{l},seen")
+    wide = table("Date,A,B,C,Remarks", "{d:%F},{o},{h},{l},seen").replace("seen", "2:1 split", 1)
     for prices in (read(wide), read(long), stocks.read(frame)):
         assert prices.names == ("A", "B", "C")
         np.testing.assert_allclose(prices.bars[..., 3], BARS[:, :3])
@@ -124,6 +124,7 @@ def test_one_stock_settles_the_decimal_mark_for_the_others(read):
         ("".join(PLAIN.splitlines(True)[::5]), "mostly 7 days apart; download daily prices"),
         ("".join(PLAIN.splitlines(True)[:20]), "cover 19 days, and at least 31 are needed"),
         (table("Date,Symbol,Close", "{d:%F},AB,{c}").replace("AB", "ab", 1), "line 2: 'ab' under 'Symbol' may be 'AB'"),
+        (table("Date,AAPL,Nestle", "{d:%F},{o},CHF {c}"), "nor columns that are all tickers in capitals"),
         ("<html>Too many requests</html>", "has no header"),
         (PLAIN.replace("Close", "Adj Close"), "has 'Adj Close' but no plain close, so 'Open' cannot be adjusted"),
         (
@@ -131,7 +132,7 @@ def test_one_stock_settles_the_decimal_mark_for_the_others(read):
             "has no column 'close', nor columns that are all tickers in capitals",
         ),
     ],
-    ids=range(12),
+    ids=range(13),
 )
 def test_what_is_wrong_or_ambiguous_is_named(read, text, message):
     with pytest.raises(InputError, match=message):

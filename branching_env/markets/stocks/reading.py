@@ -144,8 +144,9 @@ def _by_stock(sheet: Sheet, name: str) -> Iterator[tuple[str, Sheet]]:
 
 
 def _has_prices(sheet: Sheet, place: int) -> bool:
-    """Whether a cell of the column starts as a price does. Remarks do not."""
-    return any(row[place].translate(_UNSIGNED).strip()[:1].isdigit() for row in sheet.rows)
+    """Whether some cell of the column looks like a price, or most hold a digit. Remarks do neither."""
+    cells = [row[place] for row in sheet.rows if re.search(r"\d", row[place])]
+    return 2 * len(cells) > len(sheet) or any(re.fullmatch(r"\D{0,4}\d[\d.,' ]*\D{0,4}", cell) for cell in cells)
 
 
 def _stock(sheet: Sheet, name: str) -> Prices:
