@@ -33,6 +33,12 @@ def no_daemon_of_the_users(monkeypatch):
 
 
 @pytest.fixture
+def notes(caplog):
+    caplog.set_level(logging.INFO, "gridfork")
+    return caplog
+
+
+@pytest.fixture
 def empty_cache(tmp_path, monkeypatch):
     monkeypatch.setenv("GRIDFORK_CACHE", str(tmp_path / "cache"))
     return tmp_path / "cache"
@@ -102,12 +108,11 @@ def test_an_extra_is_added_to_the_python_that_runs(monkeypatch, pip, command):
     assert str(errors.missing_extra("a cluster needs Ray", "ray")).endswith(f"run {command} 'gridfork[ray]'")
 
 
-def test_a_failed_build_is_announced_quotes_maven_and_caches_nothing(sources, empty_cache, caplog):
-    caplog.set_level(logging.INFO, "gridfork")
+def test_a_failed_build_is_announced_quotes_maven_and_caches_nothing(sources, empty_cache, notes):
     (sources / "server/pom.xml").write_text("not a project")
     with pytest.raises(SetupError, match=r"(?s)build\.log.*server/pom\.xml"):
         runtime.runtime()
-    assert "building the agent" in caplog.text
+    assert "building the agent" in notes.text
     assert not [path for path in (empty_cache / "jars").iterdir() if path.is_dir()]
 
 
@@ -169,9 +174,10 @@ def test_server_and_broker_get_the_mended_libraries():
         assert (versions["xstream"], versions["commons-text"], versions["log4j-core"]) == ("1.4.21", "1.10.0", "2.17.1")
 
 
-def test_without_root_setup_says_what_it_skipped(bare_machine, monkeypatch):
+def test_without_root_setup_says_what_it_skipped(bare_machine, monkeypatch, notes):
     monkeypatch.setattr(os, "geteuid", lambda: 1000)
-    steps = {step.name: step for step in setup(pytest.fail).steps}
+    steps = {step.name: step for step in setup().steps}
+    assert not notes.text
     assert {step.status for step in steps.values()} == {"skipped"}
     assert steps["Maven"].command == "sudo apt-get satisfy maven"
     assert steps["jars"].reason == "building them needs JDK and Maven"
@@ -181,7 +187,7 @@ def test_without_root_setup_says_what_it_skipped(bare_machine, monkeypatch):
 def test_a_failing_apt_is_quoted(bare_machine, monkeypatch):
     monkeypatch.setattr(os, "geteuid", lambda: 0)
     with pytest.raises(SetupError, match="no mirror answers"):
-        setup(print)
+        setup()
 
 
 def test_a_docker_that_does_not_install_is_skipped(monkeypatch, tmp_path, criu):
@@ -190,7 +196,7 @@ def test_a_docker_that_does_not_install_is_skipped(monkeypatch, tmp_path, criu):
     (tmp_path / "apt-get").chmod(0o755)
     monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
     monkeypatch.setattr(daemon, "installed", lambda: False)
-    step = setup(print).steps[-1]
+    step = setup().steps[-1]
     assert (step.name, step.status) == ("Docker", "skipped")
     assert "no docker.io" in step.reason
 
@@ -263,14 +269,14 @@ def test_the_pinned_source_of_criu_needs_no_signature(mirror, tmp_path, monkeypa
     ("user", "terminal", "typed", "installs"),
     [(0, True, "y", True), (0, True, "", False), (0, False, "y", False), (1000, True, "y", False)],
 )
-def test_the_demo_sets_up_only_when_root_types_yes(bare_machine, monkeypatch, capsys, user, terminal, typed, installs):
+def test_the_demo_sets_up_only_when_root_types_yes(bare_machine, monkeypatch, notes, user, terminal, typed, installs):
     keyboard = io.StringIO(f"{typed}\n")
     keyboard.isatty = lambda: terminal
     monkeypatch.setattr("sys.stdin", keyboard)
     monkeypatch.setattr(os, "geteuid", lambda: user)
     with pytest.raises(SetupError, match="no mirror answers") if installs else nullcontext():
         offer_setup()
-    assert ("Installing JDK" in capsys.readouterr().err) == installs
+    assert ("Installing JDK" in notes.text) == installs
 
 
 def test_ctrl_c_at_the_demos_question_stays_ctrl_c(bare_machine, monkeypatch):
@@ -287,15 +293,17 @@ def test_ctrl_c_at_the_demos_question_stays_ctrl_c(bare_machine, monkeypatch):
         offer_setup()
 
 
-def test_a_second_setup_does_nothing():
-    setup(print)
-    statuses = {step.name: step.status for step in setup(pytest.fail).steps}
+def test_a_second_setup_does_nothing(notes):
+    setup()
+    notes.clear()
+    statuses = {step.name: step.status for step in setup().steps}
+    assert not notes.text
     rooted = "present" if os.geteuid() == 0 else "skipped"
     assert statuses == {"JDK": "present", "Maven": "present", "jars": "present", "CRIU": rooted, "Docker": rooted}
 
 
 def test_the_doctor_passes_a_machine_that_is_set_up():
-    setup(print)
+    setup()
     expected = [] if os.geteuid() == 0 else ["CRIU", "Docker"]
     assert [check.name for check in diagnose() if not check.ok] == expected
 

@@ -13,7 +13,7 @@ def setup(as_json: JsonOption = False) -> None:
     """Install what is missing, once."""
     from gridfork.machine.setup import setup as install
 
-    result = install(terminal.note)
+    result = install()
     if as_json:
         terminal.print_json(asdict(result))
         return

@@ -1,5 +1,6 @@
 """Installs what this machine lacks for playing and branching games."""
 
+import logging
 import os
 import shlex
 import shutil
@@ -16,7 +17,7 @@ from gridfork.snapshot.criu import install as criu
 from gridfork.snapshot.docker import daemon
 from gridfork.spy_broker import runtime
 
-Report = Callable[[str], None]
+_log = logging.getLogger("gridfork")
 
 
 @dataclass(frozen=True)
@@ -34,15 +35,15 @@ class SetupResult:
     steps: tuple[Step, ...]
 
 
-def setup(report: Report) -> SetupResult:
-    """Installs a JDK, Maven, the jars, CRIU and Docker, and tells `report` or the log before each slow step.
+def setup() -> SetupResult:
+    """Installs a JDK, Maven, the jars, CRIU and Docker, and announces each slow step in the log.
 
     What needs root is skipped without it. So are a CRIU and a Docker that fail, since games can be replayed instead.
     Any other failure raises SetupError.
     """
-    jdk = _tool("JDK", runtime.find_jdk, runtime.JDK_PACKAGE, report)
-    maven = _tool("Maven", lambda: shutil.which("mvn"), runtime.MAVEN_PACKAGE, report)
-    return SetupResult((jdk, maven, _jars((jdk, maven)), _criu(report), _docker(report)))
+    jdk = _tool("JDK", runtime.find_jdk, runtime.JDK_PACKAGE)
+    maven = _tool("Maven", lambda: shutil.which("mvn"), runtime.MAVEN_PACKAGE)
+    return SetupResult((jdk, maven, _jars((jdk, maven)), _criu(), _docker()))
 
 
 def setup_command(*, root: bool) -> str:
@@ -56,14 +57,14 @@ def setup_command(*, root: bool) -> str:
     return f"{sudo} setup, and run the other commands with sudo too"
 
 
-def _tool(name: str, find: Callable[[], object], package: str, report: Report) -> Step:
+def _tool(name: str, find: Callable[[], object], package: str) -> Step:
     if find():
         return Step(name, "present")
     if not shutil.which("apt-get"):
         return Step(name, "skipped", "this machine has no apt: use its own package manager", f"install {name}")
     if os.geteuid() != 0:
         return Step(name, "skipped", "installing it needs root", runtime.apt_command(package))
-    report(f"Installing {name}")
+    _log.info("Installing %s", name)
     _apt([package])
     if not find():
         raise SetupError(f"apt installed {package}, but no {name} that Gridfork can use was found afterwards")
@@ -79,7 +80,7 @@ def _jars(tools: Sequence[Step]) -> Step:
     return Step("jars", "done")
 
 
-def _criu(report: Report) -> Step:
+def _criu() -> Step:
     if criu.installed():
         return Step("CRIU", "present")
     if os.geteuid() != 0:
@@ -87,21 +88,21 @@ def _criu(report: Report) -> Step:
         return Step("CRIU", "skipped", reason, setup_command(root=True))
     try:
         if shutil.which("apt-get"):
-            report("Installing the packages that CRIU is built with")
+            _log.info("Installing the packages that CRIU is built with")
             _apt(criu.PACKAGES)
-        report(f"Building CRIU {criu.VERSION}")
+        _log.info("Building CRIU %s", criu.VERSION)
         criu.install()
     except SetupError as error:
         return Step("CRIU", "skipped", str(error), setup_command(root=True))
     return Step("CRIU", "done")
 
 
-def _docker(report: Report) -> Step:
+def _docker() -> Step:
     if os.geteuid() != 0 or not criu.installed():
         reason = "its checkpoints need root and CRIU; without them no broker can be an image"
         return Step("Docker", "skipped", reason, setup_command(root=True))
     try:
-        step = _tool("Docker", daemon.installed, daemon.PACKAGE, report)
+        step = _tool("Docker", daemon.installed, daemon.PACKAGE)
     except SetupError as error:
         return Step("Docker", "skipped", str(error), setup_command(root=True))
     # The probe builds the base image.

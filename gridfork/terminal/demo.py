@@ -42,7 +42,7 @@ def offer_setup() -> None:
         except typer.Abort:  # It would exit 1, and Ctrl-C exits 130 everywhere else.
             raise KeyboardInterrupt from None
         if wanted:
-            for step in setup(terminal.note).steps:
+            for step in setup().steps:
                 if step.reason:
                     terminal.note(f"Skipped {step.name}: {step.reason}")
 
