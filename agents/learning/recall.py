@@ -56,11 +56,11 @@ class Recaller(Learner[S]):
             rows, drawn, weights = self._replay.draw(settings.batch, rng, done + (1 - done) * _FIRST_CORRECTION)
             self._updates += 1
             batch = Batch(*(flat(each, 2) for each in drawn), weights.repeat(settings.branches))  # type: ignore[call-arg]
-            errors, latest = self._update(batch, rng, done)
+            errors, latest = self._update(batch, rng, stretch)
             self._replay.rank(rows, np.abs(errors).reshape(len(rows), -1).mean(axis=1))
             figures |= latest
         return figures
 
-    def _update(self, batch: Batch, rng: np.random.Generator, done: float) -> tuple[Array, dict[str, float]]:
+    def _update(self, batch: Batch, rng: np.random.Generator, stretch: Stretch) -> tuple[Array, dict[str, float]]:
         """One step. Returns each row's error, and figures for the log."""
         raise NotImplementedError

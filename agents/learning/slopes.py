@@ -8,7 +8,6 @@ from gridfork.agents.learning.actor import Actor
 from gridfork.agents.learning.exploration import Explorer, Mirrored
 from gridfork.agents.learning.learner import Stretch, distance, overshoot
 from gridfork.agents.learning.recall import Batch, Recaller
-from gridfork.agents.learning.rollout import Experience
 from gridfork.agents.learning.settings import DDPG
 from gridfork.agents.networks import Array, Model, Network, Stream
 from gridfork.agents.trainable import Descent, Trainable, tf
@@ -31,8 +30,6 @@ class Slopes(Recaller[DDPG]):
         self._critic, self._target = Trainable(critic), Trainable(critic)
         for prefix, each in {"critic": self._critic, "target": self._target}.items():
             self._variables |= {f"{prefix}.{name}": values for name, values in each.weights.items()}
-        self._first_climb = 0
-        """The actor moves in this update, and in every second one after it."""
         self._descents = {
             "adam.": Descent(self._loss, self._net.variables, settings.rate * _ACTOR_RATE, xla=True),
             "critic.adam.": Descent(self._critic_loss, self._critic.variables, settings.rate, xla=True),
@@ -41,20 +38,21 @@ class Slopes(Recaller[DDPG]):
     def explorer(self, done: float) -> Explorer:
         return Mirrored(self.actor(), self._settings.spread)
 
-    def _learn(self, experience: Experience, rng: np.random.Generator, stretch: Stretch) -> dict[str, float]:
+    def _climbs(self, stretch: Stretch) -> bool:
+        """Whether the actor moves in this update: in every second one, after the critic's head start."""
         updates = self._settings.updates
-        head_start = min(_HEAD_START, stretch.rounds * updates // 4)
-        self._first_climb = head_start // 2 * 2 + 2
-        if stretch.is_last and self._first_climb > self._updates + updates:  # Most rounds went into filling a batch.
-            self._first_climb = self._updates + updates // 4 + 1
-        return super()._learn(experience, rng, stretch)
+        earlier = (self._updates - 1) // updates * updates  # Every round makes all of its updates, or none.
+        first = min(_HEAD_START, stretch.rounds * updates // 4) // 2 * 2 + 2
+        if stretch.is_last and first > earlier + updates:  # Most rounds went into filling a batch.
+            first = earlier + updates // 4 + 1
+        return self._updates >= first and (self._updates - first) % 2 == 0
 
-    def _update(self, batch: Batch, rng: np.random.Generator, done: float) -> tuple[Array, dict[str, float]]:
+    def _update(self, batch: Batch, rng: np.random.Generator, stretch: Stretch) -> tuple[Array, dict[str, float]]:
         loss, errors = self._descents["critic.adam."](*batch)
         figures = {"critic_loss": float(loss)}
-        if self._updates >= self._first_climb and (self._updates - self._first_climb) % 2 == 0:
+        if self._climbs(stretch):
             blur = self._settings.smoothing * rng.standard_normal(batch.choices.shape, np.float32)
-            advice, pull = self._advice(batch.observations, batch.choices, done)
+            advice, pull = self._advice(batch.observations, batch.choices, stretch.done)
             self._descents["adam."](batch.observations, blur, advice, pull)
             figures["pull"] = float(pull)
         return errors, figures

@@ -6,7 +6,7 @@ import numpy as np
 
 from gridfork.agents.learning.actor import Actor
 from gridfork.agents.learning.exploration import EpsilonGreedy, Explorer
-from gridfork.agents.learning.learner import distance
+from gridfork.agents.learning.learner import Stretch, distance
 from gridfork.agents.learning.recall import Batch, Recaller
 from gridfork.agents.learning.settings import DQN
 from gridfork.agents.networks import Array
@@ -29,12 +29,12 @@ class Values(Recaller[DQN]):
             return max(settings.least_epsilon, settings.epsilon * settings.decay**self._updates)
         return float(np.interp(done, [0, settings.exploration], [settings.epsilon, settings.least_epsilon]))
 
-    def _update(self, batch: Batch, rng: np.random.Generator, done: float) -> tuple[Array, dict[str, float]]:
-        advice, pull = self._advice(batch.observations, batch.choices, done)
+    def _update(self, batch: Batch, rng: np.random.Generator, stretch: Stretch) -> tuple[Array, dict[str, float]]:
+        advice, pull = self._advice(batch.observations, batch.choices, stretch.done)
         loss, errors = self._descents["adam."](*batch, advice, pull)
         if self._target is not self._net and self._updates % self._settings.target_every == 0:
             self._target.load(self._net.model())
-        return errors, {"loss": float(loss), "epsilon": self._epsilon(done), "pull": float(pull)}
+        return errors, {"loss": float(loss), "epsilon": self._epsilon(stretch.done), "pull": float(pull)}
 
     def _loss(self, *batch: Any) -> Any:
         observations, choices, rewards, following, discounts, weights, advice, pull = batch
