@@ -97,7 +97,7 @@ def test_a_stock_that_shortens_the_others_is_pointed_out(read, caplog):
     header, *rows = PLAIN.splitlines(True)
     assert len(read(PLAIN, "".join([header, *rows[3:]])).dates) == 37
     assert "left out 3 days that some stock lacks, the last on 2024-01-04" in caplog.text
-    with pytest.raises(InputError, match=r'cover 2 days, .*\("Y" has 2, from 2024-01-02 to 2024-01-03; "X" has 40'):
+    with pytest.raises(InputError, match=r"cover 2 days, .*\(2 of Y from 2024-01-02 to 2024-01-03; 40 of X"):
         read(PLAIN, "".join([header, *rows[:2]]))
 
 

@@ -58,10 +58,7 @@ class Prices:
         dates = functools.reduce(np.intersect1d, (each.dates for each in parts))
         if len(dates) <= WARM_UP:
             shortest = sorted(parts, key=lambda each: len(each.dates))[:10]
-            spans = "; ".join(
-                f"{', '.join(map(quoted, each.names))} has {len(each.dates)}, from {each.dates[0]} to {each.dates[-1]}"
-                for each in shortest
-            )
+            spans = "; ".join(f"{len(each.dates)} of {each.span}" for each in shortest)
             raise InputError(f"prices: cover {len(dates)} days, and at least {WARM_UP + 1} are needed ({spans})")
         every = np.unique(np.concatenate([each.dates for each in parts]))
         if len(lost := np.setdiff1d(every, dates)):
