@@ -1,6 +1,16 @@
-"""`python -m gridfork`."""
+"""`gridfork` and `python -m gridfork`."""
 
-from gridfork.cli import main
+import sys
+
+
+def main() -> None:
+    try:
+        from gridfork import cli
+
+        cli.main()
+    except KeyboardInterrupt:  # Typer exits so too, but only once it is loaded and running.
+        sys.exit(130)
+
 
 if __name__ == "__main__":
     main()

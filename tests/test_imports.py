@@ -22,6 +22,12 @@ print(*sys.modules)
 
 WITHOUT_TENSORFLOW = "import sys; sys.modules['tensorflow'] = None; from gridfork.cli import main; main()"
 
+INTERRUPTED = """
+import runpy, signal, sys
+sys.addaudithook(lambda event, details: (event, *details[:1]) == ("import", "typer") and signal.raise_signal(2))
+runpy.run_module("gridfork", run_name="__main__")
+"""
+
 
 def python(*words, **options):
     return subprocess.run([sys.executable, "-c", *words], capture_output=True, text=True, **options)
@@ -33,6 +39,11 @@ def test_playing_and_evaluating_load_no_library_for_learning(criu):
     )
     assert playing == set()
     assert with_a_network == {"gymnasium"}  # Its spaces say what a saved policy's outputs mean.
+
+
+def test_ctrl_c_while_a_command_loads_prints_nothing():
+    done = python(INTERRUPTED, "games")
+    assert (done.returncode, done.stderr) == (130, "")
 
 
 @pytest.mark.parametrize("words", [("policy", "run"), ("clone", "run", "GAME", "--broker", "me"), ("forecaster",)])
