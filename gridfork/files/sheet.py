@@ -50,6 +50,7 @@ _ISO_OFFSET = re.compile(
 )
 _YEAR_LAST = re.compile(r"(?:[A-Za-z]{3,9}\.?,? +)?(\d\d?)([/.-])(\d\d?|[A-Za-z]{3})\2(\d{4}|\d\d)\b")
 """Perhaps after a weekday."""
+_END_OF_DAY = re.compile(r"(?<=[T ])24:00(:00)?$")
 
 
 @dataclass(frozen=True)
@@ -172,11 +173,17 @@ class Sheet:
         place = self.header.index(self.column(name))
         return [row[place] for row in self.rows]
 
-    def labels(self, name: str, when: str) -> list[str]:
-        """Names, such as of stocks. Two that look alike and never share a cell of `when` may be one, mistyped."""
+    def labels(self, name: str, when: str, *, summed: bool = False) -> list[str]:
+        """Names, such as of stocks. Two that look alike and never share a cell of `when` may be one, mistyped.
+
+        Where their rows are `summed`, one such as Total beside others would count those twice.
+        """
         labels, times = self.texts(name), defaultdict[str, set[str]](set)
         for label, time in zip(labels, self.texts(when), strict=True):
             times[label].add(time)
+        for label in times if summed and len(times) > 1 else ():
+            if _key(label) in _TOTALS:
+                raise self.fault(labels.index(label), name, "may sum up other rows; remove such rows, or rename it")
         usual: dict[str, str] = {}
         for label in sorted(times, key=lambda each: -len(times[each])):
             other = usual.setdefault(re.sub(r"[\W_]", "", label).casefold() or label, label)
@@ -209,6 +216,8 @@ class Sheet:
         cells = self._without_offsets(name)
         if clock:
             cells = [f"{day} {hour}" for day, hour in zip(cells, self._hours(clock), strict=True)]
+        ends_day = np.array([bool(_END_OF_DAY.search(cell)) for cell in cells], "m8[D]")
+        cells = [_END_OF_DAY.sub("00:00", cell) for cell in cells]
         day_first = _parsed(_year_first(cell, day_first=True) for cell in cells)
         month_first = day_first
         if any(map(_YEAR_LAST.match, cells)):
@@ -219,6 +228,7 @@ class Sheet:
         if not np.isnat(other).any() and (best != other).any():
             problem = "may have its day or its month first; write dates as 2024-01-31"
             raise self.fault(int((best != other).argmax()), name, problem)
+        best += ends_day
         return best
 
     def utc_offsets(self, name: str) -> NDArray[np.timedelta64]:
@@ -243,7 +253,12 @@ class Sheet:
         return self.fault(row, name, "should be a date such as 2024-01-31 13:00")
 
     def _hours(self, name: str) -> list[str]:
-        return [re.sub(r"^(\d+)([.,]0+)?$", r"\1:00", cell) for cell in self._without_offsets(name)]
+        cells = self._without_offsets(name)
+        for row, cell in enumerate(cells):
+            if re.fullmatch(r"24([.,]0+)?", cell):
+                problem = "means that hour 1 may be 00:00 or 01:00; count from 0 to 23, or write times such as 24:00"
+                raise self.fault(row, name, problem)
+        return [re.sub(r"^(\d+)([.,]0+)?$", r"\1:00", cell) for cell in cells]
 
     def _without_offsets(self, name: str) -> list[str]:
         cells = [self._offset.sub(r"\g<clock>", cell, count=1) for cell in self.texts(name)]
@@ -329,14 +344,18 @@ def _with_unit(name: str, unit: str) -> str:
     return f"{name} ({unit})" if unit and not name.endswith((f"({unit})", f"[{unit}]")) else name
 
 
-def means_total(label: str) -> bool:
-    return _key(label) in _TOTALS
-
-
 def _ends_in_totals(body: list[tuple[int, list[str]]]) -> bool:
-    """A stock or a customer that is called Total has other rows too."""
-    label = next(filter(None, body[-1][1]))
-    return means_total(label) and not any(label in row for _, row in body[:-1])
+    """Such a row lacks a time. A stock or a customer that is called Total has one, or other rows too."""
+    (_, above), (_, last) = body[-2:]
+    label = next((cell for cell in last if cell.casefold() not in _MISSING and not _marks(cell)), "")
+    pairs = itertools.zip_longest(above, last, fillvalue="")
+    lacks = any(_is_figure(usual) and not _is_figure(cell) for usual, cell in pairs)
+    return _key(label) in _TOTALS and lacks and not any(label in row for _, row in body[:-1])
+
+
+def _is_figure(cell: str) -> bool:
+    """A number or a date."""
+    return bool(_marks(cell) or _YEAR_LAST.match(cell) or re.search(r"\d{4}", cell))
 
 
 def _key(name: str) -> str:

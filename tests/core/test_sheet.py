@@ -1,3 +1,5 @@
+import itertools
+
 import numpy as np
 import pytest
 
@@ -101,8 +103,29 @@ def test_a_time_is_read_as_written_whatever_the_form_of_its_offset(cell, minutes
 
 def test_an_hour_may_have_a_point_and_a_wrong_one_is_named():
     assert str(read("date,hour\n2024-01-12,7.0").times("date", "hour")[0]) == "2024-01-12T07:00:00"
-    with pytest.raises(InputError, match=r"line 2: '24' under 'hour' should be .* an hour from 0 to 23"):
-        read("date,hour\n2024-01-12,24").times("date", "hour")
+    with pytest.raises(InputError, match=r"line 2: '25' under 'hour' should be .* an hour from 0 to 23"):
+        read("date,hour\n2024-01-12,25").times("date", "hour")
+
+
+def test_a_day_may_end_at_24_00_but_hours_counted_from_1_are_ambiguous():
+    times = ["2024-01-31T23:00:00", "2024-02-01T00:00:00"]
+    assert read("date,hour\n31.01.2024,23:00\n31.01.2024,24:00").times("date", "hour").astype(str).tolist() == times
+    assert read("date\n2024-01-31T23:00Z\n2024-01-31T24:00:00+02:00").times("date").astype(str).tolist() == times
+    with pytest.raises(InputError, match="line 3: '24' under 'hour' means that hour 1 may be 00:00 or 01:00"):
+        read("date,hour\n2024-01-31,23\n2024-01-31,24").times("date", "hour")
+
+
+@pytest.mark.parametrize("order", list(itertools.permutations(range(3))))
+def test_a_last_total_is_left_out_without_a_time_and_refused_with_one_in_any_order_of_columns(order):
+    def names(time):
+        rows = [("date", "name", "kwh"), ("400", "Village 1", "2"), ("400", "Village 2", "3"), (time, "Total", "5")]
+        return read("\n".join(",".join(row[each] for each in order) for row in rows)).labels(
+            "name", "date", summed=True
+        )
+
+    assert names("") == ["Village 1", "Village 2"]
+    with pytest.raises(InputError, match="line 4: 'Total' under 'name' may sum up other rows"):
+        names("400")
 
 
 def test_a_name_spelt_in_two_ways_is_refused_unless_both_share_a_date():

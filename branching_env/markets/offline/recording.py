@@ -13,7 +13,7 @@ from gridfork.branching_env.data.frames import Data
 from gridfork.branching_env.powertac.observation import PAST_PRICES
 from gridfork.branching_env.wholesale.blotter import LANES, Floats
 from gridfork.errors import InputError
-from gridfork.files.sheet import Sheet, means_total
+from gridfork.files.sheet import Sheet
 
 LEAST_TIMESLOTS = 48
 MAX_CELLS = 50_000_000
@@ -78,13 +78,8 @@ class Recording:
             raise table.fault(row, "slot", "comes twice; give each game a file of its own")
         customers = Sheet.read(usage, f"usage: {usage}", _USAGE_COLUMNS)
         used_at = _slots(customers)
-        if "" in (names := customers.labels("cust", "slot")):
+        if "" in (names := customers.labels("cust", "slot", summed=True)):
             raise customers.fault(names.index(""), "cust", "should name a customer")
-        if len(distinct := dict.fromkeys(names)) > 1:
-            for total in filter(means_total, distinct):
-                raise customers.fault(
-                    names.index(total), "cust", "may sum up other rows; remove such rows, or rename it"
-                )
         # Power TAC writes consumption as negative, and people as positive.
         kwh = np.abs(customers.numbers("consumption")) - np.abs(customers.numbers("production"))
         shared = range(max(slots.min(), used_at.min()), min(slots.max(), used_at.max()) + 1)
