@@ -29,6 +29,8 @@ _FIXED = re.compile(
     r"server\..*|common\.competition\.(\w*Timeslot(s|Count)\w*|timeslotLength|timeslotsOpen|simulationModulo)"
 )
 _LONG_KEY = re.compile(rf"""(?:\.[ \t]*+(?:[\w-]++|"(?:[^"\\\n]|\\.)*+"|'[^'\n]*+')[ \t]*+){{{MAX_NESTING}}}""")
+_NO_LIST = re.compile(r"-0,\d+|[+-]?(0|[1-9]\d*),0\d+")
+"""A number with a comma. Unlike `0,5`, it is no list of two either, since nobody lists -0, or 04 beside 0."""
 
 
 def read_toml(path: Path, what: str) -> dict[str, Any]:
@@ -142,7 +144,19 @@ class Scenario(Record):
     @classmethod
     def load(cls, path: str | Path) -> Self:
         path = Path(path)
-        return parse(cls, {"folder": path.resolve().parent, **read_toml(path, "scenario")}, "scenario")
+        scenario = parse(cls, {"folder": path.resolve().parent, **read_toml(path, "scenario")}, "scenario")
+        scenario.check_commas()
+        return scenario
+
+    def check_commas(self) -> None:
+        """A broker that cannot read a number keeps its default. No validator, since a record may hold such a value."""
+        for name, broker in self.brokers.items():
+            for key, value in broker.properties.items():
+                if _NO_LIST.fullmatch(value.strip()):
+                    raise InputError(
+                        f"brokers[{quoted(name)}].properties: a broker cannot read {quoted(value)} as a number, and "
+                        f"would ignore {quoted(key)}; write it without a comma, as in 1234.5"
+                    )
 
     @property
     def last_timeslot(self) -> int:
