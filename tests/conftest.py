@@ -16,6 +16,18 @@ from gridfork.snapshot import engines
 settings.register_profile("seeded", derandomize=True, deadline=None, suppress_health_check=[HealthCheck.too_slow])
 settings.load_profile("seeded")
 
+LONGEST = (
+    *("manual", "new_games", "learning", "commands", "shared_games", "compete", "cluster", "failures", "engines"),
+    *("review", "exactness", "interventions", "store", "traders", "valuation", "sb3", "page", "rest", "seats"),
+    *("protocol", "wheel", "faults", "openapi", "compare", "forecasting", "randomness", "inputs"),
+)
+
+
+def pytest_collection_modifyitems(items):
+    """The longest files begin first, so that the workers end together. xdist's own order is by the number of tests."""
+    places = {f"test_{name}": place for place, name in enumerate(LONGEST)}
+    items.sort(key=lambda item: places.get(item.path.stem, len(places)))
+
 
 @pytest.fixture(scope="session", autouse=True)
 def interruptible():
