@@ -13,12 +13,12 @@ from gridfork.snapshot.criu.engine import CriuEngine
 from gridfork.spy_broker.client import Spy
 
 
-def test_a_fresh_game_repeats_and_another_seed_does_not(snapshot):
-    with Game.start(scenario(), engine="replay") as again, Game.start(scenario(seed=8), engine="replay") as other:
-        again.run_to(WARM)
-        other.run_to(WARM)
-        assert again.digest == snapshot.digest != other.digest
-        assert again.cash != other.cash
+def test_another_seed_is_another_game(played):
+    recorded = played[0]._history[363]
+    with Game.start(scenario(seed=8), engine="replay") as other:
+        other.run_to(363)
+    assert other.digest != recorded.digest
+    assert other.cash != recorded.cash
 
 
 def test_a_branch_and_its_own_branch_match_the_uninterrupted_game(snapshot, digests):
@@ -32,21 +32,26 @@ def test_a_branch_and_its_own_branch_match_the_uninterrupted_game(snapshot, dige
         assert grandchild.digest == digests[WARM + 144]
 
 
-@pytest.mark.parametrize("restores", [True, False])
-def test_later_snapshots_of_a_game_are_small_and_the_game_is_the_same(digests, home, monkeypatch, restores):
+def test_a_fresh_game_repeats_and_its_later_snapshots_are_small_once_one_restores(digests, home, monkeypatch):
+    failures = []
+
     def fail(engine, folder):
+        failures.append(game.timeslot)
         raise BrokerError("rival", "crashed")
 
+    def added_bytes(timeslot):
+        game.run_to(timeslot)
+        before = size_bytes(home / "games" / game.id)
+        game.snapshot().close()
+        return size_bytes(home / "games" / game.id) - before
+
     with Game.start(scenario(), engine="criu") as game:
-        sizes, running = [], len(psutil.Process().children(recursive=True))
+        running = len(psutil.Process().children(recursive=True))
         with monkeypatch.context() as patch:
-            if not restores:
-                patch.setattr(CriuEngine, "restore", fail)
-            for timeslot in (WARM - 2, WARM - 1, WARM):
-                game.run_to(timeslot)
-                game.snapshot().close()
-                sizes.append(size_bytes(home / "games" / game.id))
-        assert (sizes[2] - sizes[1] < sizes[0] / 3) == restores
+            patch.setattr(CriuEngine, "restore", fail)
+            first, _ = added_bytes(WARM - 3), added_bytes(WARM - 2)
+        assert set(failures) == {WARM - 2}
+        assert added_bytes(WARM - 1) > first / 3 > added_bytes(WARM)
         assert len(psutil.Process().children(recursive=True)) <= running
         with game.at(WARM) as last, last.branch() as branch:
             for each in (game, branch):
@@ -125,6 +130,7 @@ def test_a_policy_goes_on_after_an_interrupt_and_a_newcomer_stays_in_the_record(
 
     policy, newcomer = Counter(), Counter()
     with Game.start(scenario(brokers={"me": {"policy": "manual"}}), policies={"me": policy}) as game:
+        game.snapshot().close()  # so that no rebuild but the newcomer's starts the game again
         game.run(1)
         policy.turns = 50
         with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
@@ -161,21 +167,18 @@ def test_two_copies_of_a_broker_draw_differently(snapshot):
     assert prices["rival"] != prices["other"]
 
 
-def test_a_foreign_brokers_generators_are_seeded(criu, quirky):
+def test_a_foreign_brokers_generators_are_seeded_by_the_future(criu, quirky):
+    """That they repeat in a fresh game is checked with the store, in test_failures."""
+
     def bids(game):
         seen = []
         game.apply("them", [gridfork.Intercept(function=lambda each: seen.append(each.order.mwh) or each)])
         game.run(1)
         return seen
 
-    brokers = {"them": quirky("dice")}
-    with Game.start(scenario(brokers=brokers)) as game, Game.start(scenario(brokers=brokers)) as again:
-        first = bids(game)
-        assert len(set(first[2:])) == 6
-        assert bids(again) == first
+    with Game.start(scenario(brokers={"them": quirky("dice")})) as game:
+        assert len(set(bids(game)[2:])) == 6
         with game.snapshot() as fork, fork.branch(0) as fresh:
             fresh.run(1)
             game.run(1)
             assert all(one != other for one, other in zip(bids(fresh)[2:], bids(game)[2:], strict=True))
-        again.run(2)
-        assert again.digest == game.digest

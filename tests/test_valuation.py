@@ -20,7 +20,8 @@ class Offers(Simple):
 
 def test_the_ledger_equals_the_servers_cash_throughout_a_full_game(criu):
     payments = []
-    with Game.start(scenario(seed=3, timeslots=1440), policies={"me": Offers()}) as game:
+    brokers = {"me": {"policy": "simple"}, "rival": {"builtin": "reference"}}
+    with Game.start(scenario(seed=3, timeslots=1440, brokers=brokers), policies={"me": Offers()}) as game:
         while game.timeslot < game.last_timeslot:
             game.run(1)
             ledger = {broker: sum(accounts.values()) for broker, accounts in game.books.cash.items()}

@@ -7,6 +7,7 @@ import pytest
 from toy_envs import LEVELS, Stocking, regret
 
 from gridfork import InputError
+from gridfork.agents.learning import slopes
 from gridfork.agents.learning.actor import Actor
 from gridfork.agents.learning.exploration import EpsilonGreedy, Gaussian, Mirrored
 from gridfork.agents.learning.journal import Journal
@@ -15,6 +16,7 @@ from gridfork.agents.learning.replay import Replay
 from gridfork.agents.learning.rollout import Worker
 from gridfork.agents.learning.settings import DDPG, DQN, PPO, PolicyGradient
 from gridfork.agents.networks import Model, Network, Stream
+from gridfork.agents.trainable import Descent
 
 QUICK = {"timeslots": 400, "steps": 8, "rate": 0.01, "epochs": 4, "anneal": True}
 WIDE = Network(streams=(Stream(inputs=3),), layers=(64, 64), outputs=len(LEVELS), dueling=True)
@@ -160,6 +162,12 @@ def test_a_run_refuses_what_cannot_work(tmp_path):
         train(Stocking, PPO(), tmp_path)
 
 
+@pytest.fixture
+def without_xla(monkeypatch):
+    """For tests of when the actor moves, which would spend most of their time compiling."""
+    monkeypatch.setattr(slopes, "Descent", lambda *arguments, xla: Descent(*arguments))
+
+
 class Daily(Stocking):
     """A step takes a day, as with tariffs."""
 
@@ -178,13 +186,13 @@ class Daily(Stocking):
         pytest.param(Discrete, DQN(timeslots=2, steps=1, priority=0.6), id="no batch of DQN"),
     ],
 )
-def test_a_short_run_already_moves_its_actor(env, settings):
+def test_a_short_run_already_moves_its_actor(env, settings, without_xla):
     start = buyer(0).model if isinstance(settings, DDPG) else Model.new(WIDE, np.random.default_rng(0))
     trained = train(env, settings, start=start).actor.model
     assert (trained.weights["output.kernel"] != start.weights["output.kernel"]).any()
 
 
-def test_ddpg_trains_alike_however_many_timeslots_a_step_takes():
+def test_ddpg_trains_alike_however_many_timeslots_a_step_takes(without_xla):
     hourly, daily = (
         train(env, DDPG(timeslots=16 * each, steps=4, updates=10, batch=16)).actor.model.fingerprint
         for env, each in ((Stocking, 1), (Daily, 24))

@@ -10,6 +10,7 @@ from gridfork import Buy, Handover, InputError, Learned, LookAhead, Policy, Thes
 from gridfork.agents import cloning, saved, tactics
 from gridfork.agents.learning.actor import Actor
 from gridfork.agents.networks import Model, Network, Stream
+from gridfork.branching_env.powertac.stage import Stage
 from gridfork.branching_env.wholesale import relative
 from gridfork.branching_env.wholesale.blotter import Blotter, News
 from gridfork.branching_env.wholesale.task import Task
@@ -119,11 +120,17 @@ def test_a_policy_from_the_offline_market_plays_a_seat_by_its_path(game_id, snap
         gridfork.Game.load_policy("run", tmp_path)
 
 
-def test_a_record_keeps_the_shipped_trader_that_played_it(criu):
-    with gridfork.Game.start(gridfork.Scenario(seed=1, brokers={"me": {"policy": "learned"}}), keep=False) as game:
-        copy = game._stage.policies()["me"].loaded_from
-        assert copy.parent == game._stage.record.folder
-        assert copy.read_bytes() == saved.shipped("trader").read_bytes()
+def unplayed(policy, folder):
+    """A record as `Game.start` makes it, before any program starts."""
+    scenario = gridfork.Scenario(seed=1, brokers={"me": {"policy": policy}}, folder=folder)
+    return Stage.create(scenario, "criu", gridfork.Game.load_policy, {}, keep=False)
+
+
+def test_a_record_keeps_the_shipped_trader_that_played_it(criu, tmp_path):
+    stage = unplayed("learned", tmp_path)
+    copy = stage.policies()["me"].loaded_from
+    assert copy.parent == stage.record.folder
+    assert copy.read_bytes() == saved.shipped("trader").read_bytes()
 
 
 def test_only_the_built_in_name_is_replaced_by_the_records_copy(tmp_path):
@@ -147,10 +154,9 @@ def test_a_blotter_remembers_how_its_forecast_missed_and_what_balancing_cost():
 
 def test_a_record_outlives_the_file_of_its_policy(criu, tmp_path):
     Actor.load(saved.shipped("trader")).save(tmp_path / "mine.npz")
-    scenario = gridfork.Scenario(seed=1, brokers={"me": {"policy": "mine.npz"}}, folder=tmp_path)
-    with gridfork.Game.start(scenario, keep=False) as game:
-        (tmp_path / "mine.npz").unlink()
-        assert isinstance(game._stage.policies()["me"], Learned)
+    stage = unplayed("mine.npz", tmp_path)
+    (tmp_path / "mine.npz").unlink()
+    assert isinstance(stage.policies()["me"], Learned)
 
 
 def test_a_java_broker_under_the_thesis_tariff_trades_for_the_same_customers(criu):

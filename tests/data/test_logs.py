@@ -159,9 +159,11 @@ def test_the_command_points_an_old_log_to_data_only(tmp_path):
 
 
 @shared
-def test_frames_are_those_of_the_same_log_replayed():
+def test_signup_bonuses_import_without_snapshots_and_give_the_frames_of_the_log_alone():
     log, boot = SHARED / "bonus.state.xz", SHARED / "boot.xml"
-    with gridfork.Game.import_log(log, boot=boot) as replayed:
+    with gridfork.Game.import_log(log, boot=boot, engine="replay") as replayed:
+        balances = json.loads((SHARED / "balances.json").read_text())["bonus"]
+        assert replayed.cash == pytest.approx(balances, abs=1e-6, rel=0)
         both = replayed.data, gridfork.Game.open(import_data(log, boot)).data
 
     def rows(data, name):

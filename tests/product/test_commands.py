@@ -93,10 +93,9 @@ def test_evaluate_answers_as_python_does(source, snapshot, tmp_path):
     assert answer("games", "show", game)["snapshots"] == [WARM, WARM + 3]
 
 
-def test_a_timeslot_before_any_snapshot_is_replayed_from_the_start(source):
-    game = homes.copy(source)
-    result = answer("evaluate", game, "-", stdin=json.dumps(request(WARM - 3, trials=1, futures="actual")))
-    assert result["baseline"]["digests"] == [answer("games", "show", game)["digest"]]
+def test_a_timeslot_before_any_snapshot_is_replayed_from_the_start(source, played):
+    result = answer("evaluate", homes.copy(source), "-", stdin=json.dumps(request(363, trials=1, futures="actual")))
+    assert result["baseline"]["digests"] == [played[0]._history[366].digest]
 
 
 def test_games_are_listed_pinned_and_deleted(source):

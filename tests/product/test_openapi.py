@@ -1,5 +1,6 @@
 """Schemathesis, on a real service and game."""
 
+import shutil
 from collections import Counter
 
 import homes
@@ -40,6 +41,8 @@ def test_schemathesis_finds_no_server_error_and_no_undescribed_answer(source, ow
         schema.validate()
         for operation in (each.ok() for each in schema.get_all_operations()):
             real = {"game": homes.copy(source), "broker": "me"}
+            if operation.path.endswith("/charts"):  # without its messages, the game would be played again
+                shutil.copytree(source / "tape", homes.folder(real["game"]) / "tape")
             if "{job}" in operation.path:
                 real["job"] = served.send(f"/games/{real['game']}/evaluations", TINY).links["alternate"]["url"][-16:]
             for mode in schemathesis.GenerationMode:

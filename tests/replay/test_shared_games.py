@@ -63,10 +63,9 @@ def test_the_page_and_rest_answer_a_what_if_on_it_as_python_does(week, browser):
     assert result.to_dict()["actions"] == job["result"]["actions"]
 
 
-@pytest.mark.parametrize("name", ["late", "bonus"])
-def test_late_messages_and_signup_bonuses_import_without_snapshots(name):
-    with gridfork.Game.import_log(SHARED / f"{name}.state.xz", BOOT, engine="replay") as game:
-        assert game.cash == balances(name)
+def test_late_messages_import_without_snapshots():
+    with gridfork.Game.import_log(SHARED / "late.state.xz", BOOT, engine="replay") as game:
+        assert game.cash == balances("late")
 
 
 def test_a_doubtful_place_is_tried_against_a_log_that_is_cut_short(criu, tmp_path, monkeypatch, caplog):
