@@ -6,13 +6,12 @@ import re
 import socket
 import threading
 import time
-from contextlib import ExitStack, closing, contextmanager
+from contextlib import ExitStack, closing
 from dataclasses import replace
-from http.server import BaseHTTPRequestHandler, HTTPServer
-from urllib.parse import parse_qs, urlsplit
 
 import homes
 import pytest
+from schedulers import login, scheduling
 from typer.testing import CliRunner
 
 import gridfork
@@ -170,34 +169,6 @@ def test_it_plays_on_when_it_fails_or_is_late(game):
     assert played.asked + played.skipped in (played.timeslot - 360, played.timeslot - 359)
     assert seen[5].timeslot - seen[4].timeslot > 1
     assert [each.move for each in seen[5].refused] == [0]
-
-
-@contextmanager
-def scheduling(*answers):
-    """A tournament scheduler that gives these answers in turn. Gives its URL and the queries that it got."""
-    queries, left = [], list(answers)
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_GET(self):
-            queries.append(parse_qs(urlsplit(self.path).query))
-            answer = left.pop(0) if len(left) > 1 else left[0]
-            self.send_response(answer if isinstance(answer, int) else 200)
-            self.end_headers()
-            self.wfile.write(f'<?xml version="1.0" encoding="UTF-8"?>\n<message>{answer}</message>'.encode())
-
-        def log_message(self, *_):
-            pass
-
-    with HTTPServer(("127.0.0.1", 0), Handler) as web:
-        threading.Thread(target=web.serve_forever, args=(0.01,)).start()
-        try:
-            yield f"http://127.0.0.1:{web.server_port}/faces/brokerLogin.jsp", queries
-        finally:
-            web.shutdown()
-
-
-def login(url):
-    return f"<login><jmsUrl>{url}</jmsUrl><queueName>q7</queueName><serverQueue>serverInput</serverQueue></login>"
 
 
 def test_a_tournament_goes_on_after_a_server_has_gone_away(tmp_path):

@@ -3,7 +3,6 @@
 import lzma
 import os
 import re
-import shlex
 import shutil
 import signal
 import subprocess
@@ -13,14 +12,15 @@ from contextlib import suppress
 from pathlib import Path
 
 import pytest
-import typer
-from manual import BOOT, CONFIG, LOG, PAGES, ROOT, blocks
+from manual import BOOT, CONFIG, LOG, PAGES, ROOT, blocks, marks
 from stock_games import SHARED
 
-from gridfork import cli
+from gridfork.snapshot import runs
 
 each_page = pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-RUNNER = "import manual as _manual, sys; _manual.run(_manual.Path(sys.argv[1]))"
+RUNNER = f"import sys; sys.path[0] = {str(ROOT / 'tests')!r}; __import__('readers').main()"
+# Ray's daemons end with this namespace, and `--ray auto` sees no other cluster. Bash reaps the orphans.
+OWN_PROCESSES = ["unshare", "--pid", "--kill-child", "--mount-proc", "bash", "-c", '"$@"; exit', "bash"]
 
 
 def add_log(folder):
@@ -31,36 +31,74 @@ def add_log(folder):
     (folder / CONFIG).write_text("common.competition.simulationTimeslotSeconds = 1\n")
 
 
-@each_page
-def test_the_examples_run(page, criu, tmp_path):
-    (tmp_path / "work").mkdir()
-    if LOG in page.read_text() and SHARED.exists():
-        add_log(tmp_path / "work")
-    settings = {
-        "GRIDFORK_HOME": str(tmp_path / "home"),
-        "PATH": f"{Path(sys.executable).parent}:{os.environ['PATH']}",
-        "PYTHONPATH": f"{ROOT}:{ROOT / 'tests'}",
-    }
-    words = [sys.executable, "-c", RUNNER, page]
-    with subprocess.Popen(words, cwd=tmp_path / "work", env=os.environ | settings, start_new_session=True) as reader:
+def read(page, folder, python, *stage):
+    apart = OWN_PROCESSES if "networked" in marks(page) and not stage else []
+    words = [*apart, python, "-c", RUNNER, page, *stage]
+    with subprocess.Popen(words, cwd=folder, start_new_session=True) as reader:
         try:
             assert reader.wait() == 0, "its output is above"
         finally:
             with suppress(ProcessLookupError):
-                os.killpg(reader.pid, signal.SIGTERM)  # a page may leave its service running
+                os.killpg(reader.pid, signal.SIGKILL if apart else signal.SIGTERM)  # a page may leave a service running
+
+
+def install(page, folder, patch):
+    """Follows the page in a copy of the checkout. Its other commands then find only what it has installed."""
+    checkout, env, pins = folder / "checkout", folder / "env", folder / "pins.txt"
+    listing = ["git", "ls-files", "--cached", "--others", "--exclude-standard"]
+    for name in subprocess.check_output(listing, cwd=ROOT, text=True).splitlines():
+        if (ROOT / name).exists():
+            (checkout / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copy(ROOT / name, checkout / name, follow_symlinks=False)
+    (checkout / "scripts/test").write_text("#!/bin/sh\necho asked >>tests.log\n")  # the real one is running now
+
+    # uv fills in the base dependencies many times faster than pip, which is left with Gridfork and its extras.
+    uv = (sys.executable, "-m", "uv", "--quiet")
+    subprocess.run([*uv, "venv", "--seed", "--python", sys.executable, env], check=True)
+    pins.write_text("\n".join(re.findall(r"(?m)^\w[^\\]*", (ROOT / "requirements-dev.lock").read_text())))
+    subprocess.run([*uv, "pip", "install", "--python", env, "-c", pins, "-r", ROOT / "pyproject.toml"], check=True)
+
+    others = [each for each in os.get_exec_path() if not Path(each, "gridfork").exists()]
+    patch.setenv("PATH", os.pathsep.join([str(env / "bin"), *others]))
+    patch.setenv("PIP_CONSTRAINT", str(pins))
+    for name in ("PYTHONPATH", "VIRTUAL_ENV", "PYTHONDONTWRITEBYTECODE"):
+        patch.delenv(name, raising=False)
+    read(page, checkout, sys.executable, "install")
 
 
 @each_page
-def test_the_examples_that_cannot_run_here_are_well_formed(page):
-    for block in (each for each in blocks(page) if not each.runs):
-        if block.language == "python":
-            compile(block.text, page, "exec")
-        for line in re.findall(r"(?:^|\$\(|&& )gridfork ([^|>&)\n]*)", block.text.replace("\\\n", " "), re.MULTILINE):
-            command, words = typer.main.get_command(cli.app), shlex.split(line, comments=True)
-            while words and words[0] in getattr(command, "commands", ()):
-                command = command.commands[words.pop(0)]
-            assert not hasattr(command, "commands") or not words, f"there is no command {line}"
-            command.make_context("gridfork", words)
+@pytest.mark.timeout(1200)
+def test_the_examples_run(page, criu, tmp_path, monkeypatch, capfd):
+    text, work = page.read_text(), tmp_path / "work"
+    if "npm ci" in text and not shutil.which("npm"):
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Node and npm are missing: scripts/test installs them")
+    shutil.copytree(ROOT / "examples", work / "examples", ignore=shutil.ignore_patterns("node_modules"))
+    if LOG in text and SHARED.exists():
+        add_log(work)
+    monkeypatch.setenv("GRIDFORK_HOME", str(tmp_path / "home"))
+    monkeypatch.setenv("PATH", str(Path(sys.executable).parent), prepend=os.pathsep)
+    monkeypatch.setenv("PYTHONPATH", str(ROOT))
+
+    if "install" in marks(page):
+        install(page, tmp_path, monkeypatch)
+    if page.name in ("README.md", "first.md"):
+        demo = capfd.readouterr().err
+        assert "on the criu engine" in demo and re.search(r"cheap tariff\W+[+-][1-9]", demo), demo
+    if page.name == "README.md":
+        subprocess.run(["bash", ".ci/run"], cwd=tmp_path / "checkout", check=True)
+        assert (tmp_path / "checkout/tests.log").read_text() == 2 * "asked\n", "CI should run the README's command"
+        monkeypatch.setenv("PATH", str(tmp_path / "checkout/.venv/bin"), prepend=os.pathsep)
+    try:
+        read(page, work, "python")
+    finally:
+        runs.sweep()
+    if "logged" in marks(page) and not SHARED.exists():
+        pytest.skip(f"the examples that import a log were left out, since {SHARED} is absent")
+
+
+def test_every_example_is_run_but_that_for_kubernetes():
+    left = [(page.name, block) for page in PAGES for block in blocks(page) if block.is_example and not block.can_run]
+    assert [(name, block.text.split()[:2]) for name, block in left] == [("cluster.md", ["docker", "build"])]
 
 
 @each_page

@@ -1,6 +1,5 @@
-"""The wheel, installed into an empty environment outside the checkout."""
+"""The wheel, installed into an empty environment outside the checkout. The manual's first page runs its demo."""
 
-import json
 import os
 import subprocess
 import sys
@@ -26,12 +25,6 @@ def installed(tmp_path_factory):
     (wheel,) = folder.glob("*.whl")
     run(*uv, "pip", "install", "--python=env", "--constraint", ROOT / "requirements.lock", wheel, check=True)
     return lambda program, *words, **options: run(folder / "env/bin" / program, *words, **options)
-
-
-def test_the_demo_runs(installed, criu):
-    result = json.loads(installed("gridfork", "demo", "--json", check=True).stdout)
-    assert result["engine"] == "criu"
-    assert any(action["effect"] for action in result["actions"].values())
 
 
 def test_it_holds_every_file_of_the_package(installed):
