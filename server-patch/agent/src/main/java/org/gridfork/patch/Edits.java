@@ -2,14 +2,20 @@ package org.gridfork.patch;
 
 import java.util.ArrayList;
 import java.util.List;
+import java.util.Optional;
 import java.util.function.Consumer;
 import java.util.function.Function;
 import org.objectweb.asm.Opcodes;
 import org.objectweb.asm.Type;
 import org.objectweb.asm.tree.AbstractInsnNode;
 import org.objectweb.asm.tree.ClassNode;
+import org.objectweb.asm.tree.FieldInsnNode;
+import org.objectweb.asm.tree.FieldNode;
+import org.objectweb.asm.tree.FrameNode;
 import org.objectweb.asm.tree.InsnList;
 import org.objectweb.asm.tree.InsnNode;
+import org.objectweb.asm.tree.JumpInsnNode;
+import org.objectweb.asm.tree.LabelNode;
 import org.objectweb.asm.tree.LdcInsnNode;
 import org.objectweb.asm.tree.MethodInsnNode;
 import org.objectweb.asm.tree.MethodNode;
@@ -44,22 +50,65 @@ public final class Edits implements Opcodes {
     };
   }
 
-  /** The hook runs instead, with every argument. */
-  public static Consumer<ClassNode> replace(String name, String hook) {
+  /** The hook runs instead, with every argument and then the values of these fields. */
+  public static Consumer<ClassNode> replace(String name, String hook, String... fields) {
     return node -> {
       for (MethodNode method : methods(node, name)) {
-        Type result = Type.getReturnType(method.desc);
-        setBody(method, call(method, hook, Type.getArgumentCount(method.desc), result));
+        InsnList code = new InsnList();
+        List<Type> types = load(method, Type.getArgumentCount(method.desc), code);
+        for (String field : fields) {
+          String desc = field(node, field).desc;
+          code.add(new VarInsnNode(ALOAD, 0));
+          code.add(new FieldInsnNode(GETFIELD, node.name, field, desc));
+          types.add(erase(Type.getType(desc)));
+        }
+        code.add(invoke(hook, types, Type.getReturnType(method.desc)));
+        setBody(method, code);
+      }
+    };
+  }
+
+  /** These getters, whose results are objects that never change, run once for each instance. */
+  public static Consumer<ClassNode> remember(String... getters) {
+    return node -> {
+      for (String getter : getters) {
+        MethodNode method = methods(node, getter + "()").get(0);
+        Type type = Type.getReturnType(method.desc);
+        String field = getter + "$kept";
+        int hidden = ACC_PRIVATE | ACC_TRANSIENT | ACC_SYNTHETIC;
+        node.fields.add(new FieldNode(hidden, field, type.getDescriptor(), null, null));
+        Function<Integer, FieldInsnNode> kept =
+            opcode -> new FieldInsnNode(opcode, node.name, field, type.getDescriptor());
+        onReturn(
+                getter + "()",
+                each ->
+                    list(
+                        new InsnNode(DUP),
+                        new VarInsnNode(ALOAD, 0),
+                        new InsnNode(SWAP),
+                        kept.apply(PUTFIELD)))
+            .accept(node);
+        LabelNode first = new LabelNode();
+        method.instructions.insert(
+            list(
+                new VarInsnNode(ALOAD, 0),
+                kept.apply(GETFIELD),
+                new InsnNode(DUP),
+                new JumpInsnNode(IFNULL, first),
+                new InsnNode(ARETURN),
+                first,
+                new FrameNode(F_SAME1, 0, null, 1, new Object[] {type.getInternalName()}),
+                new InsnNode(POP)));
       }
     };
   }
 
   public static Consumer<ClassNode> before(String name, String hook, int arguments) {
-    return onEntry(name, method -> call(method, hook, arguments, Type.VOID_TYPE));
+    return onEntry(name, method -> call(method, hook, arguments));
   }
 
   public static Consumer<ClassNode> after(String name, String hook) {
-    return onReturn(name, method -> call(method, hook, 0, Type.VOID_TYPE));
+    return onReturn(name, method -> call(method, hook, 0));
   }
 
   /** Like {@link #before} in a JDK class, which cannot link to ours: the hook is a Consumer. */
@@ -98,27 +147,34 @@ public final class Edits implements Opcodes {
 
   /** The class's calls of a method go to the hook, with any receiver and the arguments. */
   public static Consumer<ClassNode> redirect(String callee, String hook) {
-    return node -> {
-      boolean found = false;
-      for (MethodNode method : node.methods) {
-        for (AbstractInsnNode each : method.instructions.toArray()) {
-          if (each instanceof MethodInsnNode && ((MethodInsnNode) each).name.equals(callee)) {
-            String desc = ((MethodInsnNode) each).desc;
-            List<Type> types = new ArrayList<>();
-            if (each.getOpcode() != INVOKESTATIC) {
-              types.add(OBJECT);
-            }
-            for (Type type : Type.getArgumentTypes(desc)) {
-              types.add(erase(type));
-            }
-            method.instructions.insert(each, invoke(hook, types, Type.getReturnType(desc)));
-            method.instructions.remove(each);
-            found = true;
+    return node -> require(redirect(node, callee, hook), "no call of " + callee);
+  }
+
+  /** For a package, most of whose classes make no such call. */
+  public static Consumer<ClassNode> redirectAny(String callee, String hook) {
+    return node -> redirect(node, callee, hook);
+  }
+
+  private static boolean redirect(ClassNode node, String callee, String hook) {
+    boolean found = false;
+    for (MethodNode method : node.methods) {
+      for (AbstractInsnNode each : method.instructions.toArray()) {
+        if (each instanceof MethodInsnNode && ((MethodInsnNode) each).name.equals(callee)) {
+          String desc = ((MethodInsnNode) each).desc;
+          List<Type> types = new ArrayList<>();
+          if (each.getOpcode() != INVOKESTATIC) {
+            types.add(OBJECT);
           }
+          for (Type type : Type.getArgumentTypes(desc)) {
+            types.add(erase(type));
+          }
+          method.instructions.insert(each, invoke(hook, types, Type.getReturnType(desc)));
+          method.instructions.remove(each);
+          found = true;
         }
       }
-      require(found, "no call of " + callee);
-    };
+    }
+    return found;
   }
 
   /** The class gets a {@code hashCode}, which the hook computes. */
@@ -158,6 +214,13 @@ public final class Edits implements Opcodes {
     return found;
   }
 
+  private static FieldNode field(ClassNode node, String name) {
+    Optional<FieldNode> found =
+        node.fields.stream().filter(each -> each.name.equals(name)).findAny();
+    require(found.isPresent(), "no field " + name);
+    return found.get();
+  }
+
   private static void require(boolean found, String problem) {
     if (!found) {
       throw new IllegalStateException(problem + "; Power TAC 1.7 to 1.9 is supported");
@@ -171,7 +234,14 @@ public final class Edits implements Opcodes {
     method.localVariables = null;
   }
 
-  private static InsnList call(MethodNode method, String hook, int arguments, Type result) {
+  private static InsnList call(MethodNode method, String hook, int arguments) {
+    InsnList code = new InsnList();
+    code.add(invoke(hook, load(method, arguments, code), Type.VOID_TYPE));
+    return code;
+  }
+
+  /** Pushes {@code this} and the first arguments, and gives their types. */
+  private static List<Type> load(MethodNode method, int arguments, InsnList code) {
     List<Type> types = new ArrayList<>();
     if ((method.access & ACC_STATIC) == 0) {
       types.add(OBJECT);
@@ -179,13 +249,19 @@ public final class Edits implements Opcodes {
     for (int index = 0; index < arguments; index++) {
       types.add(erase(Type.getArgumentTypes(method.desc)[index]));
     }
-    InsnList code = new InsnList();
     int slot = 0;
     for (Type type : types) {
       code.add(new VarInsnNode(type.getOpcode(ILOAD), slot));
       slot += type.getSize();
     }
-    code.add(invoke(hook, types, result));
+    return types;
+  }
+
+  private static InsnList list(AbstractInsnNode... instructions) {
+    InsnList code = new InsnList();
+    for (AbstractInsnNode each : instructions) {
+      code.add(each);
+    }
     return code;
   }
 

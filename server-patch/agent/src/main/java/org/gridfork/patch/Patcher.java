@@ -80,7 +80,7 @@ public final class Patcher implements ClassFileTransformer {
     if (node == null) {
       return null;
     }
-    // No edit adds a branch, so the stack map frames stay valid.
+    // Computing frames would load classes, so an edit that adds a branch brings its frame.
     ClassWriter writer = new ClassWriter(ClassWriter.COMPUTE_MAXS);
     node.accept(writer);
     return writer.toByteArray();

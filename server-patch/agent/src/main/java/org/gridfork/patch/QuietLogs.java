@@ -12,6 +12,7 @@ import org.objectweb.asm.tree.InvokeDynamicInsnNode;
 import org.objectweb.asm.tree.LdcInsnNode;
 import org.objectweb.asm.tree.MethodInsnNode;
 import org.objectweb.asm.tree.MethodNode;
+import org.objectweb.asm.tree.TypeInsnNode;
 
 /**
  * Stops building the text of log lines below the error level, which are never written. Its parts
@@ -47,18 +48,41 @@ public final class QuietLogs implements Opcodes {
     } else if (calls(text, "java/lang/String", "format") && text.getOpcode() == INVOKESTATIC) {
       discard(code, text, ((MethodInsnNode) text).desc, true);
     } else if (calls(text, BUILDER, "toString")) {
-      appends(text).forEach(append -> discard(code, append, append.desc, false));
+      List<MethodInsnNode> steps = steps(text);
+      if (!steps.isEmpty()) {
+        unbuild(code, steps, text);
+      }
+    } else if (describes(text)) {
+      discard(code, text, "(Ljava/lang/Object;)V", true);
+    }
+  }
+
+  /** Null stands in for the builder, unless a branch in the text's first part needs a real one. */
+  private static void unbuild(InsnList code, List<MethodInsnNode> steps, AbstractInsnNode finish) {
+    MethodInsnNode constructor = steps.remove(steps.size() - 1);
+    steps.forEach(append -> discard(code, append, append.desc, false));
+    AbstractInsnNode each = constructor.getPrevious();
+    while (each.getOpcode() != NEW && each.getType() != AbstractInsnNode.FRAME) {
+      each = each.getPrevious();
+    }
+    if (each.getOpcode() == NEW && ((TypeInsnNode) each).desc.equals(BUILDER)) {
+      code.set(each, new InsnNode(ACONST_NULL));
+      code.insert(constructor, new InsnNode(POP));
+      discard(code, constructor, constructor.desc, false);
+      discard(code, finish, "(Ljava/lang/Object;)V", true);
     }
   }
 
   /**
-   * The appends of a builder that one expression makes and finishes; none if it is anything else.
+   * The appends and the constructor of a builder that one expression makes and finishes, last
+   * first. None if it is anything else.
    */
-  private static List<MethodInsnNode> appends(AbstractInsnNode finish) {
+  private static List<MethodInsnNode> steps(AbstractInsnNode finish) {
     List<MethodInsnNode> found = new ArrayList<>();
     for (AbstractInsnNode each = previous(finish); each != null; each = previous(each)) {
       int opcode = each.getOpcode();
       if (calls(each, BUILDER, "<init>")) {
+        found.add((MethodInsnNode) each);
         return found;
       } else if (calls(each, BUILDER, "append")) {
         found.add((MethodInsnNode) each);
@@ -75,14 +99,8 @@ public final class QuietLogs implements Opcodes {
   /** Drops a call's arguments in place of making it. */
   private static void discard(
       InsnList code, AbstractInsnNode call, String desc, boolean givesText) {
-    AbstractInsnNode last = call.getPrevious();
-    if (last instanceof MethodInsnNode && last.getOpcode() == INVOKEVIRTUAL) {
-      MethodInsnNode source = (MethodInsnNode) last;
-      if (source.name.equals("toString")
-          && source.desc.startsWith("()")
-          && !source.owner.equals(BUILDER)) {
-        code.remove(last);
-      }
+    if (describes(call.getPrevious())) {
+      code.remove(call.getPrevious());
     }
     InsnList instead = new InsnList();
     for (Type argument : Type.getArgumentTypes(desc)) {
@@ -93,6 +111,20 @@ public final class QuietLogs implements Opcodes {
     }
     code.insert(call, instead);
     code.remove(call);
+  }
+
+  /** Whether it turns one object into text. */
+  private static boolean describes(AbstractInsnNode instruction) {
+    if (!(instruction instanceof MethodInsnNode)) {
+      return false;
+    }
+    MethodInsnNode call = (MethodInsnNode) instruction;
+    return calls(call, "java/lang/String", "valueOf")
+        ? call.desc.startsWith("(L")
+        : call.getOpcode() == INVOKEVIRTUAL
+            && call.name.equals("toString")
+            && call.desc.startsWith("()")
+            && !call.owner.equals(BUILDER);
   }
 
   private static boolean calls(AbstractInsnNode instruction, String owner, String name) {

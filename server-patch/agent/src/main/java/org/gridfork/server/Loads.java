@@ -1,10 +1,12 @@
 package org.gridfork.server;
 
-import java.util.Collection;
+import java.lang.reflect.Field;
+import java.util.Arrays;
 import java.util.List;
-import java.util.stream.Stream;
+import java.util.function.LongFunction;
 import org.gridfork.patch.Reflect;
 import org.powertac.householdcustomer.appliances.WeatherSensitiveAppliance;
+import org.powertac.householdcustomer.customers.Household;
 import org.powertac.householdcustomer.customers.Village;
 
 /**
@@ -13,44 +15,40 @@ import org.powertac.householdcustomer.customers.Village;
  */
 public final class Loads {
   private static final int QUARTERS = 96;
+  private static final Field DAYS = Reflect.field(Household.class, "weeklyWeatherSensitiveLoad");
+  private static final long[] SUMS = new long[QUARTERS];
 
   private Loads() {}
 
-  public static Object ofHousehold(Object household, int day) {
-    Stream<List<Integer>> loads =
-        ((Collection<?>) Reflect.get(household, "appliances"))
-            .stream()
-                .filter(WeatherSensitiveAppliance.class::isInstance)
-                .map(each -> ((WeatherSensitiveAppliance) each).getWeeklyLoadVector().get(day));
-    Unlocked total = new Unlocked(QUARTERS);
-    for (long each : sum(loads)) {
-      total.add((int) each);
+  public static Object ofHousehold(Object household, int day, Object appliances) {
+    for (Object each : (List<?>) appliances) {
+      if (each instanceof WeatherSensitiveAppliance appliance) {
+        add(appliance.getWeeklyLoadVector().get(day));
+      }
     }
-    return total;
+    return take(sum -> (int) sum);
   }
 
-  @SuppressWarnings("unchecked")
   public static Object ofVillage(Object village, int day, Object type) {
-    Stream<List<Integer>> loads =
-        ((Village) village)
-            .getHouses((String) type).stream()
-                .map(each -> Reflect.get(each, "weeklyWeatherSensitiveLoad"))
-                .map(days -> ((List<List<Integer>>) days).get(day));
-    Unlocked total = new Unlocked(QUARTERS);
-    for (long each : sum(loads)) {
-      total.add(each);
+    for (Household house : ((Village) village).getHouses((String) type)) {
+      add(((List<?>) Reflect.get(house, DAYS)).get(day));
     }
-    return total;
+    return take(sum -> sum);
   }
 
-  private static long[] sum(Stream<List<Integer>> loads) {
-    long[] sums = new long[QUARTERS];
-    loads.forEach(
-        load -> {
-          for (int quarter = 0; quarter < QUARTERS; quarter++) {
-            sums[quarter] += load.get(quarter);
-          }
-        });
-    return sums;
+  private static void add(Object load) {
+    Unlocked quarters = (Unlocked) load;
+    for (int quarter = 0; quarter < QUARTERS; quarter++) {
+      SUMS[quarter] += (Integer) quarters.get(quarter);
+    }
+  }
+
+  private static Unlocked take(LongFunction<Object> box) {
+    Object[] total = new Object[QUARTERS];
+    for (int quarter = 0; quarter < QUARTERS; quarter++) {
+      total[quarter] = box.apply(SUMS[quarter]);
+    }
+    Arrays.fill(SUMS, 0);
+    return Unlocked.of(total);
   }
 }

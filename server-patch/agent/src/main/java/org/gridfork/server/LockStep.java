@@ -123,6 +123,7 @@ public final class LockStep {
     if (clock.over()) {
       proxy.broadcastMessage(new SimEnd());
     }
+    Post.DIGEST.handOver();
     report();
     return step.getInterceptCount() > 0 ? takeTurn() : deliver(Proto.Delivery.getDefaultInstance());
   }
@@ -140,14 +141,14 @@ public final class LockStep {
       await(place, place::collect);
       place.held.forEach(letter -> turn.bytes(Proto.Turn.ANSWERS_FIELD_NUMBER, letter.bytes()));
     }
-    Pruning.after(clock.timeslot(), Post.SENT);
-    Post.SENT.clear();
     step = null;
     status =
         Proto.Status.newBuilder()
             .setTimeslot(clock.timeslot())
             .setDigest(Post.DIGEST.seal())
             .build();
+    Pruning.after(clock.timeslot(), Post.SENT);
+    Post.SENT.clear();
     turn.string(Proto.Turn.DIGEST_FIELD_NUMBER, status.getDigest());
     Audit.take().forEach(site -> turn.string(Proto.Turn.UNKEYED_FIELD_NUMBER, site));
     return takeTurn();

@@ -39,7 +39,7 @@ public final class Pruning {
     MODELS.add(model);
   }
 
-  /** Call once the timeslot's mail is delivered. */
+  /** Call once the timeslot's mail is delivered, and its digest sealed. */
   static void after(int timeslot, List<Letter> sent) {
     for (Letter letter : sent) {
       // Only its price is read again.

@@ -6,6 +6,8 @@ import static org.gridfork.patch.Edits.empty;
 import static org.gridfork.patch.Edits.hashBy;
 import static org.gridfork.patch.Edits.instantiate;
 import static org.gridfork.patch.Edits.redirect;
+import static org.gridfork.patch.Edits.redirectAny;
+import static org.gridfork.patch.Edits.remember;
 import static org.gridfork.patch.Edits.replace;
 
 import java.io.File;
@@ -180,18 +182,23 @@ public final class ServerPatch {
     String tables = HOOKS + "Parsed.";
     patcher.edit(
         FACTORED + "CapacityStructure",
-        replace("getTemperatureFactor", tables + "temperature"),
-        replace("getWindspeedFactor", tables + "windSpeed"),
-        replace("getWindDirectionFactor", tables + "windDirection"),
-        replace("getCloudCoverFactor", tables + "cloudCover"),
-        replace("getBenchmarkRate", tables + "benchmarkRate"),
-        replace("getElasticity(", tables + "elasticity"),
+        replace("getTemperatureFactor", tables + "look", "temperatureMap"),
+        replace("getWindspeedFactor", tables + "look", "windSpeedMap"),
+        replace("getWindDirectionFactor", tables + "look", "windDirectionMap"),
+        replace("getCloudCoverFactor", tables + "look", "cloudCoverMap"),
+        replace("getBenchmarkRate", tables + "look", "benchmarkRates"),
+        remember("getElasticity", "getElasticityModelType", "getBaseCapacityType"),
+        remember("getTemperatureInfluence", "getCloudCoverInfluence"),
+        remember("getWindSpeedInfluence", "getWindDirectionInfluence"),
         redirect("split", tables + "range"),
         redirect("parseDouble", tables + "number"));
     patcher.edit("org.powertac.", QuietLogs::edit);
+    patcher.edit(COMMON + "Tariff", replace("getTimeIndex", HOOKS + "Shortcuts.hour", "isWeekly"));
+    patcher.edit("com.joptimizer.", redirectAny("getLog", HOOKS + "Shortcuts.log"));
     String homes = "org.powertac.householdcustomer.customers.";
     patcher.edit(
-        homes + "Household", replace("fillDailyWeatherSensitiveLoad", HOOKS + "Loads.ofHousehold"));
+        homes + "Household",
+        replace("fillDailyWeatherSensitiveLoad", HOOKS + "Loads.ofHousehold", "appliances"));
     patcher.edit(
         homes + "Village", replace("fillAggDailyWeatherSensitiveLoad", HOOKS + "Loads.ofVillage"));
     for (String name : List.of("householdcustomer.", "officecomplexcustomer.")) {

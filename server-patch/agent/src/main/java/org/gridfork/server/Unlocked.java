@@ -18,6 +18,13 @@ public final class Unlocked extends Vector<Object> {
     super(capacity);
   }
 
+  static Unlocked of(Object[] elements) {
+    Unlocked vector = new Unlocked(0);
+    vector.elementData = elements;
+    vector.elementCount = elements.length;
+    return vector;
+  }
+
   @Override
   public int size() {
     return elementCount;

@@ -76,9 +76,12 @@ public final class Bytes {
 
   void fixed64(long value) {
     reserve(8);
-    for (int shift = 0; shift < 64; shift += 8) {
-      data[size++] = (byte) (value >>> shift);
+    byte[] to = data;
+    int at = size;
+    for (int index = 0; index < 8; index++, value >>>= 8) {
+      to[at + index] = (byte) value;
     }
+    size = at + 8;
   }
 
   private void reserve(int more) {

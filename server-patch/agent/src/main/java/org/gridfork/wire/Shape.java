@@ -56,6 +56,10 @@ final class Shape {
   /** For a message that is one of several: the choices by class. Null otherwise. */
   final Map<Class<?>, Slot> choices;
 
+  // Messages come in runs of one class.
+  private Class<?> lastClass;
+  private Slot lastChoice;
+
   Shape(Descriptor message, ClassLoader loader) {
     boolean union = !message.getRealOneofs().isEmpty();
     type = union ? null : find(message.getName(), loader);
@@ -84,13 +88,16 @@ final class Shape {
 
   /** The choice that holds this object, or null. */
   Slot choose(Object value) {
-    Slot slot = null;
-    for (Class<?> each = value.getClass();
-        slot == null && each != null;
-        each = each.getSuperclass()) {
-      slot = choices.get(each);
+    if (value.getClass() != lastClass) {
+      lastClass = value.getClass();
+      lastChoice = null;
+      for (Class<?> each = lastClass;
+          lastChoice == null && each != null;
+          each = each.getSuperclass()) {
+        lastChoice = choices.get(each);
+      }
     }
-    return slot;
+    return lastChoice;
   }
 
   /** False where an older broker-core lacks the field. */
