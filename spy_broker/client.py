@@ -3,7 +3,7 @@
 import os
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any, NoReturn, TypeVar
 
 import grpc
@@ -13,12 +13,13 @@ from gridfork.errors import BrokerError, LoginError, ServerError
 from gridfork.snapshot.engine import Group
 from gridfork.spy_broker import gridfork_pb2 as pb
 from gridfork.spy_broker.launch import SERVER, Entrant, programs
+from gridfork.spy_broker.watch import Watch
 
 Reply = TypeVar("Reply", bound=Protobuf)
 
 SERVER_TIMEOUT_S = 300
-_WATCH_S = 0.25
 _LOG_LINES = 15
+_REHEARSALS = 24  # the server compiles a method at its twentieth call
 _OPTIONS = (
     ("grpc.use_local_subchannel_pool", 1),  # addresses repeat, and name another server each time
     ("grpc.max_receive_message_length", -1),
@@ -38,6 +39,7 @@ class Spy:
         self._channel: grpc.Channel | None = None
         self._folder: int | None = None
         self._logging_in = False
+        self._watch = Watch(self._abandon)
 
     def await_start(self) -> None:
         self._logging_in = True
@@ -47,6 +49,12 @@ class Spy:
             if time.monotonic() - started > SERVER_TIMEOUT_S:
                 self._blame(SERVER, f"did not start within {SERVER_TIMEOUT_S} s")
             time.sleep(0.02)
+
+    def rehearse(self) -> None:
+        """Has the server compile its code for a new connection, which every copy would otherwise run cold."""
+        for _ in range(_REHEARSALS):
+            self.look()
+            self.disconnect()
 
     def await_end(self) -> None:
         """For a bootstrap, whose server writes its record and exits."""
@@ -94,26 +102,29 @@ class Spy:
 
     def _call(self, name: str, request: Protobuf, reply: type[Reply]) -> Reply:
         try:
-            return self._await(self._method(name, reply).future(request))
+            method = self._method(name, reply)
+            with self._watch.over(self._checks()):
+                return method(request)
+        except grpc.RpcError as error:
+            self._fail(error)
         except (KeyboardInterrupt, SystemExit):
-            # A signal can leave gRPC a call that no thread serves. Closing or dropping the channel then waits forever.
-            if self._channel is not None:
-                threading.Thread(target=self._channel.close, daemon=True).start()
-            self._channel = None
+            self._abandon()
             raise
 
-    def _await(self, call: "grpc.Future[Reply]") -> Reply:
+    def _abandon(self) -> None:
+        """Ends any call. A signal can leave gRPC one that no thread serves, and closing then waits forever."""
+        channel, self._channel = self._channel, None
+        if channel is not None:
+            threading.Thread(target=channel.close, daemon=True).start()
+
+    def _checks(self) -> Iterator[None]:
         awaited, since = "", time.monotonic()
         while True:
-            try:
-                return call.result(_WATCH_S)
-            except grpc.FutureTimeoutError:
-                self._check_programs()
-            except grpc.RpcError as error:
-                self._fail(error)
+            self._check_programs()
             if (now := self._awaited()) != awaited:
                 awaited, since = now, time.monotonic()
             self._check_patience(awaited, time.monotonic() - since)
+            yield
 
     def _awaited(self) -> str:
         """The program that the game waits for."""

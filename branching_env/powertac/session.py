@@ -29,7 +29,9 @@ _GROUP, _STATE = "group", "state.pickle"
 class Session:
     """After any error its two halves may disagree, so its owner closes it."""
 
-    def __init__(self, stage: Stage, spy: Spy, state: State, traffic: Traffic | None = None) -> None:
+    def __init__(
+        self, stage: Stage, spy: Spy, state: State, traffic: Traffic | None = None, *, restored: bool = False
+    ) -> None:
         self._stage = stage
         self.spy = spy
         self.state = state
@@ -38,7 +40,7 @@ class Session:
         self._changed = set(stage.given if stage.substituted else ())
         """Seats whose policy is known to differ from the one that played the record."""
         self._freezes = 0
-        self._restored = False
+        self._restored = restored
 
     @classmethod
     def start(cls, stage: Stage, policies: Mapping[str, Policy], recorded: Entry | None) -> tuple[Self, Entry]:
@@ -56,6 +58,8 @@ class Session:
                 spy = Spy(stage.engine.start(plan), stage.entrants)
             stack.callback(spy.close)
             spy.await_start()
+            if stage.engine.freezes:
+                spy.rehearse()
             reply = spy.advance(step)
             letters = messages.read(reply.sent)
             state = State(scenario, Opening.read(letters), sky, policies)
@@ -72,22 +76,10 @@ class Session:
     def restore(cls, stage: Stage, folder: Path, state: State) -> Self:
         """Raises EngineError unless the copy answers with the state's digest."""
         try:
-            return cls._restore(stage, folder, state)
+            spy = _copy(stage, folder, state.digest)
         except (EngineError, ServerError):  # one killed CRIU must not condemn a sound snapshot
-            return cls._restore(stage, folder, state)
-
-    @classmethod
-    def _restore(cls, stage: Stage, folder: Path, state: State) -> Self:
-        with ExitStack() as stack:
-            with _room("restore a snapshot"):
-                spy = Spy(stage.engine.restore(folder / _GROUP), stage.entrants)
-            stack.callback(spy.close)
-            if spy.look().digest != state.digest:
-                raise EngineError(f"the snapshot in {folder} holds another game")
-            stack.pop_all()
-        restored = cls(stage, spy, state)
-        restored._restored = True
-        return restored
+            spy = _copy(stage, folder, state.digest)
+        return cls(stage, spy, state, restored=True)
 
     def play(self, inputs: Inputs, *, frugal: bool = False) -> Entry:
         first = turn.Turn(self._stage.scenario, self.state, inputs, None, self._stage.load, self._stage.script)
@@ -126,10 +118,10 @@ class Session:
     def _go_on_from(self, folder: Path) -> None:
         """Plays on in a copy of the snapshot just made, whose own snapshots hold only the pages that it writes."""
         try:
-            copy = self._restore(self._stage, folder, self.state)
+            copy = _copy(self._stage, folder, self.state.digest)
         except GridforkError:
             return  # the first processes are as good, and only their snapshots are larger
-        first, self.spy, self._restored = self.spy, copy.spy, True
+        first, self.spy, self._restored = self.spy, copy, True
         first.close()
 
     def close(self) -> None:
@@ -154,6 +146,17 @@ def load_state(folder: Path) -> State | None:
     except Exception:  # a damaged file, or a policy whose module has changed
         return None
     return state
+
+
+def _copy(stage: Stage, folder: Path, digest: str) -> Spy:
+    with ExitStack() as stack:
+        with _room("restore a snapshot"):
+            spy = Spy(stage.engine.restore(folder / _GROUP), stage.entrants)
+        stack.callback(spy.close)
+        if spy.look().digest != digest:
+            raise EngineError(f"the snapshot in {folder} holds another game")
+        stack.pop_all()
+    return spy
 
 
 @contextmanager

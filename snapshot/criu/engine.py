@@ -89,7 +89,7 @@ class _Group:
         try:
             command.restore(source / frozen.IMAGES, self._root, self._mounts, self._run.path)
         finally:
-            self._init = next(iter(tree.children(Path("/proc/thread-self"))), 0)
+            self._init = next(iter(tree.children("/proc/thread-self")), 0)
 
     def _furnish(self) -> None:
         self._run.hold(self._root / root.LIFELINE)

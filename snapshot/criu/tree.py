@@ -1,5 +1,7 @@
 """A group's living processes, as the controller finds them in /proc."""
 
+# ruff: noqa: PTH123, PTH208  (every restore walks the threads, and pathlib would double the time)
+
 import os
 import time
 from collections.abc import Mapping
@@ -22,9 +24,10 @@ class Process:
     anonymous_bytes: int
 
 
-def children(thread: Path) -> list[int]:
+def children(thread: str) -> list[int]:
     """The children of the thread that has this folder in /proc."""
-    return [int(pid) for pid in (thread / "children").read_bytes().split()]
+    with open(f"{thread}/children", "rb", buffering=0) as file:
+        return [int(pid) for pid in file.read().split()]
 
 
 def processes(init: int) -> list[Process]:
@@ -33,9 +36,9 @@ def processes(init: int) -> list[Process]:
     while pending:
         pid = pending.pop()
         with suppress(*_GONE):
-            for thread in Path(f"/proc/{pid}/task").iterdir():
+            for thread in os.listdir(f"/proc/{pid}/task"):
                 with suppress(*_GONE):
-                    pending += children(thread)
+                    pending += children(f"/proc/{pid}/task/{thread}")
             if pid != init and (process := describe(Path(f"/proc/{pid}"))):
                 found.append(process)
     return found

@@ -6,11 +6,13 @@ import signal
 import subprocess
 import sys
 from pathlib import Path
+from types import SimpleNamespace
 from xml.etree import ElementTree
 
 import homes
 import pytest
 from games import WARM
+from grpc._channel import _UnaryUnaryMultiCallable
 from homes import answer, command
 
 import gridfork
@@ -163,11 +165,18 @@ def test_a_jar_that_never_logs_in_leaves_no_game(criu, own_home, quirky, tmp_pat
 
 @pytest.mark.timeout(120)
 def test_a_signal_in_the_midst_of_starting_a_call_does_not_hang(snapshot, monkeypatch):
-    def interrupt(*_):
-        raise KeyboardInterrupt
+    blocking = _UnaryUnaryMultiCallable._blocking
+
+    def interrupted(method, *arguments, **options):
+        def start(*details, channel=method._channel):
+            channel.segregated_call(*details)
+            raise KeyboardInterrupt
+
+        method._channel = SimpleNamespace(segregated_call=start)
+        return blocking(method, *arguments, **options)
 
     with snapshot.branch() as branch, pytest.raises(KeyboardInterrupt):
-        monkeypatch.setattr("grpc._channel._run_channel_spin_thread", interrupt)  # where a real one was seen to land
+        monkeypatch.setattr(_UnaryUnaryMultiCallable, "_blocking", interrupted)
         branch.run(1)
 
 
