@@ -8,6 +8,7 @@ from collections.abc import Callable, Generator, Iterable, Sequence
 from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from dataclasses import dataclass
+from itertools import islice
 from queue import SimpleQueue
 from typing import Generic, Protocol, TypeVar
 
@@ -65,7 +66,7 @@ class Executor(Protocol):
 
 @dataclass(frozen=True)
 class Threads:
-    """Branches on this machine. A process plays one a core at most, so evaluations at the same time take turns."""
+    """Branches on this machine. A process plays one a core and one more, so evaluations at once take turns."""
 
     workers: int | None = None
     """A lower limit for one evaluation."""
@@ -82,18 +83,27 @@ class Threads:
     def play(
         self, origin: Origin[Move], runs: Iterable[Run[Move]], tick: Callable[[], None]
     ) -> Generator[Trace, None, None]:
-        return self.each((functools.partial(run.play, origin) for run in runs), tick)
+        jobs = (functools.partial(run.play, origin) for run in runs)
+        return self.each(jobs, tick, squeeze=self.workers is None)
 
     def each(
-        self, jobs: Iterable[Callable[[Callable[[], None]], T]], tick: Callable[[], None]
+        self, jobs: Iterable[Callable[[Callable[[], None]], T]], tick: Callable[[], None], *, squeeze: bool = False
     ) -> Generator[T, None, None]:
-        """As `play`, for any work. A job calls its argument after each timeslot, which may raise to stop it."""
+        """As `play`, for any work. A job calls its argument after each timeslot, which may raise to stop it.
+
+        With `squeeze` the last job waits for no core. Eight actions and a baseline would end with one core at work.
+        """
         workers = self.width
         events: SimpleQueue[Future[T] | None] = SimpleQueue()  # A finished branch, or None for a timeslot.
         stopped = threading.Event()
         started: deque[Future[T]] = deque()
         finished: set[Future[T]] = set()
-        waiting = iter(jobs)
+        rest = iter(jobs)
+        waiting = deque(islice(rest, 2))
+
+        def has_room() -> bool:
+            spare = squeeze and len(waiting) == 1
+            return len(started) - len(finished) < workers + spare and len(started) < 4 * workers
 
         def report() -> None:
             if stopped.is_set():
@@ -111,10 +121,9 @@ class Threads:
                 pool = stack.enter_context(ThreadPoolExecutor(1, _THREAD_NAME))
             stack.callback(stop)
             while True:
-                while len(started) - len(finished) < workers and len(started) < 4 * workers:
-                    if (job := next(waiting, None)) is None:
-                        break
-                    started.append(pool.submit(job, report))
+                while waiting and has_room():
+                    started.append(pool.submit(waiting.popleft(), report))
+                    waiting.extend(islice(rest, 1))
                     started[-1].add_done_callback(events.put)
                 if not started:
                     return
@@ -135,7 +144,7 @@ def usable_cores() -> int:
 @functools.cache
 def _shared_pool(process: int) -> ThreadPoolExecutor:
     """Keyed by process, because a forked child inherits no threads."""
-    return ThreadPoolExecutor(usable_cores(), _THREAD_NAME)
+    return ThreadPoolExecutor(usable_cores() + 1, _THREAD_NAME)
 
 
 _shared_pool(os.getpid())  # Made now, or two first requests at once could each make their own.

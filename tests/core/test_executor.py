@@ -30,6 +30,13 @@ def test_branches_run_side_by_side():
     assert origin.most_open == 2
 
 
+def test_the_last_branch_is_not_left_to_run_alone():
+    together = threading.Barrier(usable_cores() + 1, timeout=30)
+    origin = Origin(on_timeslot=lambda moves: together.wait())
+    ask({str(mean): [Earn(mean=mean)] for mean in range(usable_cores())}, origin, trials=1)
+    assert origin.most_open == usable_cores() + 1
+
+
 @several_cores
 def test_a_crash_stops_the_baseline_midway_and_closes_every_branch():
     played = []
@@ -58,7 +65,7 @@ def test_requests_at_once_share_the_cores_and_get_the_answer_that_one_gets():
     origin, actions = slow_origin([]), {"a": [Earn(spread=1)]}
     with ThreadPoolExecutor(6) as clients:
         results = list(clients.map(lambda _: ask(actions, origin, trials=3), range(6)))
-    assert origin.most_open <= usable_cores()
+    assert origin.most_open <= usable_cores() + 1
     assert results == [ask(actions, trials=3, workers=1)] * 6
 
 
