@@ -165,13 +165,13 @@ def test_a_properties_file_stands_for_the_server_table(tmp_path):
 def test_a_brokers_number_with_a_comma_is_refused_unless_it_may_be_a_list_or_is_in_a_record(tmp_path):
     def load(value):
         (tmp_path / "s.toml").write_text(f'seed = 1\n[brokers.them]\nbuiltin = "reference"\nproperties.a.b = {value}')
-        return gridfork.Scenario.load(tmp_path / "s.toml").brokers["them"].properties["a.b"]
+        return gridfork.Scenario.load(tmp_path / "s.toml")
 
     for number in ("0,04", "-0,5", "1,000"):
         with pytest.raises(gridfork.InputError, match=f'^brokers."them"..properties: .*"{number}".*"a.b"'):
-            load(f'"{number}"')
+            gridfork.Game.start(load(f'"{number}"'))
     for text in ("0,5", "1,0", "0.5,0.04", "08,09", "1,02,03"):
-        assert load(f'"{text}"') == text
+        load(f'"{text}"').check_commas()
     scenario = {"seed": 1, "brokers": {"them": {"builtin": "reference", "properties": {"a.b": "0,04"}}}}
     record = Record.create({**RULES, "scenario": scenario}, {})
     assert Stage.open(record.game, "replay", None, {}).scenario.brokers["them"].properties == {"a.b": "0,04"}

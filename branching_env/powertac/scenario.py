@@ -144,9 +144,7 @@ class Scenario(Record):
     @classmethod
     def load(cls, path: str | Path) -> Self:
         path = Path(path)
-        scenario = parse(cls, {"folder": path.resolve().parent, **read_toml(path, "scenario")}, "scenario")
-        scenario.check_commas()
-        return scenario
+        return parse(cls, {"folder": path.resolve().parent, **read_toml(path, "scenario")}, "scenario")
 
     def check_commas(self) -> None:
         """A broker that cannot read a number keeps its default. No validator, since a record may hold such a value."""

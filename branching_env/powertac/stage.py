@@ -53,6 +53,7 @@ class Stage:
     ) -> Self:
         """Checks all that can be checked, then makes a record that holds a copy of each file."""
         cache.budget_bytes()
+        scenario.check_commas()
         given = _forks(scenario, policies)
         named = _named_policies(scenario, loader, given)
         files = {_jar(scenario, name): _read_jar(scenario, name) for name, each in scenario.brokers.items() if each.jar}
