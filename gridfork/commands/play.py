@@ -84,8 +84,9 @@ def evaluate(
             data = file.read(MAX_BYTES + 1)
     except OSError as error:
         raise InputError(f"request: cannot read {request}: {error.strerror}") from None
-    from gridfork.terminal import tables
-    from gridfork.workflows import operations
+    with terminal.loading():
+        from gridfork.terminal import tables
+        from gridfork.workflows import operations
 
     with terminal.working() as stage:
         branching = stage("Playing branches")

@@ -59,6 +59,17 @@ def show_log() -> None:
 
 
 @contextmanager
+def loading() -> Iterator[None]:
+    """For a short command's imports, in which looking for garbage takes a tenth of the time and finds none."""
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.freeze()
+        gc.enable()
+
+
+@contextmanager
 def working() -> Iterator[Callable[[str], Callable[[int, int], None]]]:
     """Gives a function that names a stage of the work and returns its progress callback.
 
