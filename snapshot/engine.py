@@ -5,6 +5,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal, Protocol
 
+WAITING, GO = "waiting", "go"
+
 
 @dataclass(frozen=True)
 class Program:
@@ -29,6 +31,11 @@ class Program:
     """Memory that a restore may map from a file: none that is expected to read as zeros after MADV_DONTNEED.
 
     "jvm" is for Java processes alone: all of their memory, or with a foreign native library only heap and code.
+    """
+    late: Mapping[str, bytes] = field(default_factory=dict)
+    """Files that it reads only after it has started up, made the file `WAITING`, and found the one named `GO`.
+
+    Where all of a plan's programs have some, an engine may keep them as they wait, and start later groups from there.
     """
 
 

@@ -23,7 +23,7 @@ def check(plan: Plan, *, images: bool = False) -> None:
             raise InputError(f"the program name {program.name!r} is taken")
         if program.image and not images:
             raise InputError(f"program {program.name!r} is an image, which only the docker engine runs")
-        for name in (*program.files, *program.mounts.values()):
+        for name in (*program.files, *program.late, *program.mounts.values()):
             if Path(name).is_absolute() or ".." in Path(name).parts:
                 raise InputError(f"file {name!r} lies outside the folder of program {program.name!r}")
         for path in program.reads:
@@ -41,7 +41,7 @@ def lay_out(plan: Plan, folder: Path) -> None:
         os.mkfifo(folder / "pipes" / pipe, 0o600)
     for program in plan.programs:
         (folder / program.name).mkdir(mode=0o700)
-        for name, content in {"output.log": b"", **program.files}.items():
+        for name, content in {"output.log": b"", **program.files, **program.late}.items():
             path = folder / program.name / name
             path.parent.mkdir(parents=True, exist_ok=True)
             path.write_bytes(content)

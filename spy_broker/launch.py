@@ -2,10 +2,10 @@
 
 import os
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
-from gridfork.snapshot.engine import Plan, Program
+from gridfork.snapshot.engine import GO, Plan, Program
 from gridfork.spy_broker.runtime import Runtime, runtime
 
 SERVER = "server"
@@ -29,6 +29,7 @@ OPENS = tuple(
 """What XStream needs in a JVM without our agent."""
 
 _CONFIG, LOG_CONFIG = "game.properties", "gridfork-log4j2.properties"
+_GATE = "-Dgridfork.gate=true"
 _IMAGE_HOME = "/powertac/broker"  # where Power TAC's published broker images work
 _ENV = {"LANG": "C.UTF-8", "MALLOC_ARENA_MAX": "1"}
 _JVM = (
@@ -107,25 +108,27 @@ def game(
     java, brokers = runtime(), programs(entrants)
     server = _server(
         java,
-        (f"-Dgridfork.seed={seed}", f"-Dgridfork.randomness={randomness}", f"-Dgridfork.piped={','.join(brokers)}"),
-        ("--sim", f"--boot-data={BOOT_FILE}", f"--brokers={','.join(each.name for each in entrants)}"),
+        (_GATE, f"-Dgridfork.randomness={randomness}", f"-Dgridfork.piped={','.join(brokers)}"),
+        ("--sim", f"--boot-data={BOOT_FILE}", "--brokers="),  # the agent fills in the names
         {**properties, "common.competition.fixedTimeslotCount": str(timeslots)},
-        {BOOT_FILE: boot},
     )
+    server = _gated(server, {"seed": str(seed), "brokers": ",".join(each.name for each in entrants)}, {BOOT_FILE: boot})
     pipes = {f"{place}.{way}": (SERVER, place) for place in brokers for way in ("mail", "answers")}
     return Plan((server, *(_broker(java, seed, place, each) for place, each in brokers.items())), pipes)
 
 
 def bootstrap(properties: Mapping[str, str]) -> Plan:
-    return Plan((_server(runtime(), (), (f"--boot={BOOT_FILE}",), properties, {}),))
+    return Plan((_server(runtime(), (), (f"--boot={BOOT_FILE}",), properties),))
+
+
+def _gated(program: Program, values: Mapping[str, str], more: Mapping[str, bytes]) -> Program:
+    """It starts up knowing nothing of its game, and then gets its files, and `values` as system properties."""
+    late = {**program.files, **more, GO: properties_file({f"gridfork.{key}": each for key, each in values.items()})}
+    return replace(program, files={LOG_CONFIG: late.pop(LOG_CONFIG)}, late=late)
 
 
 def _server(
-    java: Runtime,
-    options: tuple[str, ...],
-    arguments: tuple[str, ...],
-    properties: Mapping[str, str],
-    files: Mapping[str, bytes],
+    java: Runtime, options: tuple[str, ...], arguments: tuple[str, ...], properties: Mapping[str, str]
 ) -> Program:
     settings = {**properties, "server.weatherService.blocking": "true"}
     return Program(
@@ -143,14 +146,15 @@ def _server(
             *(*arguments, "--config=server.properties"),
         ),
         _ENV,
-        {**files, "server.properties": properties_file(settings), LOG_CONFIG: LOGGING},
+        {"server.properties": properties_file(settings), LOG_CONFIG: LOGGING},
         (*java.java_reads, java.folder),
         mappable="all",
     )
 
 
 def _broker(java: Runtime, seed: int, place: str, entrant: Entrant) -> Program:
-    options: tuple[str, ...] = (*_JVM, f"-Dgridfork.seed={seed}", f"-Dgridfork.place={place}")
+    options: tuple[str, ...] = (*_JVM, f"-Dgridfork.place={place}")
+    options += (_GATE if entrant.reference else f"-Dgridfork.seed={seed}",)
     options += () if entrant.image else _COMPILE_EARLY
     if entrant.command:
         return _relay(java, options, place, entrant, entrant.command)
@@ -168,7 +172,7 @@ def _broker(java: Runtime, seed: int, place: str, entrant: Entrant) -> Program:
             "--config",
             _CONFIG,
         )
-        return Program(place, argv, _ENV, files, reads, mappable="all")
+        return _gated(Program(place, argv, _ENV, files, reads, mappable="all"), {"seed": str(seed)}, {})
     # With one identity hash for all objects, its hash maps iterate alike in every run.
     options += ("-XX:+UnlockExperimentalVMOptions", "-XX:hashCode=2", "-Xms32m", f"-Xmx{entrant.memory_mb}m")
     memory_bytes = (entrant.memory_mb + 1024) << 20

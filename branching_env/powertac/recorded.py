@@ -50,17 +50,18 @@ class Script:
         return weather.Recorded(rows.reshape(len(rows), OPEN_TIMESLOTS + 1, -1))
 
     def plan(self, plan: Plan, *, study: bool = False) -> Plan:
-        """The agent looks for these files as the server starts."""
+        """The agent looks for these files as the server starts, so its start-up serves no other game."""
         server, *others = plan.programs
         seeds = {name: str(value) for name, value in sorted(self.content.seeds.items())}
-        files = {**server.files, "seeds.properties": launch.properties_file(seeds)} | ({"study": b""} if study else {})
+        files = {**server.files, **server.late, "seeds.properties": launch.properties_file(seeds)}
+        files |= {"study": b""} if study else {}
         argv = list(server.argv)
         if self.content.tariffs_first:
             # Services take turns in the order of their start. That is the class path's, but the utility awaits this.
             place = argv.index("-cp") + 1
             jars = sorted(argv[place].split(os.pathsep), key=lambda jar: Path(jar).name.startswith("balancing-market"))
             argv[place] = os.pathsep.join(jars)
-        return replace(plan, programs=(replace(server, argv=tuple(argv), files=files), *others))
+        return replace(plan, programs=(replace(server, argv=tuple(argv), files=files, late={}), *others))
 
 
 class Cast:

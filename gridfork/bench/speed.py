@@ -41,6 +41,13 @@ def timeslots() -> list[Figure]:
     return figures
 
 
+def starting() -> list[Figure]:
+    def start_s(engine: str) -> float:
+        return median(seconds(lambda: Game.start(common.scenario(_SEED), engine=engine).close()) for _ in range(3))
+
+    return [Figure("starting a game", start_s("criu"), "s", start_s("replay"), "new JVMs, on the replay engine")]
+
+
 def whole_game() -> list[Figure]:
     def play() -> None:
         with Game.start(common.scenario(_SEED + 1), engine="criu") as game:
@@ -155,7 +162,8 @@ def _what_if(snapshot: Snapshot) -> list[Figure]:
 
 
 def demo() -> list[Figure]:
+    common.gridfork("demo")  # The first run keeps its JVMs' start-up, unless an earlier one has.
     return [Figure("gridfork demo", seconds(lambda: common.gridfork("demo")), "s", target="20 s")]
 
 
-PARTS = (timeslots, whole_game, freezing, branching, demo)
+PARTS = (timeslots, starting, whole_game, freezing, branching, demo)

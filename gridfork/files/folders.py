@@ -15,7 +15,7 @@ def home() -> Path:
 
 
 def cache() -> Path:
-    """Jars, CRIU and boot records: what can be fetched or built again."""
+    """Jars, CRIU, boot records and frozen start-ups: what can be fetched or built again."""
     return _private("GRIDFORK_CACHE", platformdirs.user_cache_dir)
 
 

@@ -37,7 +37,11 @@ def program() -> Path:
 
 def note(topic: str) -> Path:
     """A file for something found out about this machine, which holds until it boots again."""
-    return program().with_name(f"{topic}-{Path('/proc/sys/kernel/random/boot_id').read_text().strip()}")
+    return program().with_name(f"{topic}-{boot_id()}")
+
+
+def boot_id() -> str:
+    return Path("/proc/sys/kernel/random/boot_id").read_text().strip()
 
 
 def write_script(path: Path, text: str) -> None:

@@ -6,12 +6,12 @@ import subprocess
 import threading
 from collections.abc import Iterator
 from concurrent.futures import Future, ThreadPoolExecutor, wait
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
 from gridfork.errors import EngineError
 from gridfork.snapshot import capacity, cgroups, layout
-from gridfork.snapshot.criu import command, frozen, mapping, namespaces, root, tree
+from gridfork.snapshot.criu import command, frozen, mapping, namespaces, root, starts, tree
 from gridfork.snapshot.criu.frozen import Manifest, Member
 from gridfork.snapshot.engine import Group, Plan
 from gridfork.snapshot.runs import Run
@@ -31,6 +31,31 @@ class CriuEngine:
 
     def start(self, plan: Plan) -> Group:
         layout.check(plan)
+        if folder := starts.place(plan):
+            with suppress(EngineError, OSError):  # a plain start works, or names the cause
+                return self._start_from(folder, plan)
+        return self._start(plan)
+
+    def _start_from(self, folder: Path, plan: Plan) -> Group:
+        def restore() -> Group:
+            return self.restore(folder)
+
+        def make() -> Group:
+            with ExitStack() as stack:
+                group = stack.enter_context(closing(self._start(starts.blank(plan))))
+                starts.await_waiting(group, plan)
+                # Unmapped, so that a copy's memory is its own, and its snapshots are like any other's.
+                group.freeze(folder, mapped=False)
+                stack.pop_all()
+            return group
+
+        with ExitStack() as stack:
+            group = stack.enter_context(closing(starts.obtain(folder, restore, make)))
+            starts.hand_over(group, plan)
+            stack.pop_all()
+        return group
+
+    def _start(self, plan: Plan) -> "_Group":
         size = capacity.PROGRAM_BYTES * len(plan.programs)
         with frozen.explained("start the programs"), capacity.admitted(size), _new_group(self._mapped) as group:
             namespaces.in_thread(lambda: group.start(plan))
@@ -123,16 +148,16 @@ class _Group:
     def private_bytes(self) -> int:
         return sum(process.anonymous_bytes for process in tree.processes(self._init))
 
-    def freeze(self, target: Path) -> None:
+    def freeze(self, target: Path, *, mapped: bool = True) -> None:
         with self._lock, frozen.explained(f"freeze to {target}"):
             if not self._init or not self._confined:
                 raise EngineError("the group is closed")
             self._confined.result()
             with frozen.drafted(self._run.path, target) as draft:
                 tree.await_hang_up(self._init)
-                namespaces.in_thread(lambda: self._dump(draft))
+                namespaces.in_thread(lambda: self._dump(draft, mapped and self._mapped))
 
-    def _dump(self, draft: Path) -> None:
+    def _dump(self, draft: Path, mapped: bool) -> None:
         images, copy = draft / frozen.IMAGES, draft / frozen.ROOT
         mappable: dict[int, str] = {}
 
@@ -143,7 +168,7 @@ class _Group:
 
         namespaces.join(self._init)
         command.dump(self._init, images, self._mounts, self._run.path, while_still)
-        mapping.convert(images, copy, tree.mount_id(self._init, "/"), mappable if self._mapped else {})
+        mapping.convert(images, copy, tree.mount_id(self._init, "/"), mappable if mapped else {})
         borrowed = frozen.borrowed(mapping.Files(images).names.values(), self._mounts)
         Manifest(frozen.fingerprint(), self._members, self._mounts, borrowed).write(draft)
 

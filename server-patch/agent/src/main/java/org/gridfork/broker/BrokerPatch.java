@@ -2,10 +2,12 @@ package org.gridfork.broker;
 
 import static org.gridfork.patch.Edits.after;
 import static org.gridfork.patch.Edits.afterInJdk;
+import static org.gridfork.patch.Edits.before;
 import static org.gridfork.patch.Edits.instantiate;
 import static org.gridfork.patch.Edits.replace;
 
 import java.util.Random;
+import org.gridfork.patch.Gate;
 import org.gridfork.patch.Patcher;
 import org.gridfork.patch.QuietLogs;
 
@@ -19,6 +21,9 @@ public final class BrokerPatch {
 
   public static void install(Patcher patcher) {
     patcher.edit(CORE + "PowerTacBroker", replace("run()", TURNS + "play"));
+    if (Gate.ahead()) {
+      patcher.edit(CORE + "PowerTacBroker", before("startSession", GENERATORS + "learnGame", 0));
+    }
     patcher.edit(
         CORE + "MessageDispatcher",
         replace("sendMessage", TURNS + "send"),

@@ -1,10 +1,12 @@
 package org.gridfork.broker;
 
+import java.io.IOException;
 import java.lang.reflect.Field;
 import java.security.SecureRandom;
 import java.util.ArrayList;
 import java.util.Collections;
 import java.util.HashMap;
+import java.util.List;
 import java.util.Map;
 import java.util.Random;
 import java.util.SplittableRandom;
@@ -12,6 +14,7 @@ import java.util.WeakHashMap;
 import java.util.concurrent.ThreadLocalRandom;
 import java.util.concurrent.atomic.AtomicLong;
 import java.util.function.Consumer;
+import org.gridfork.patch.Gate;
 import org.gridfork.patch.Keys;
 import org.gridfork.patch.Reflect;
 
@@ -41,8 +44,10 @@ public final class Generators {
   private static final Field THREAD_SEED = Reflect.field(Thread.class, "threadLocalRandomSeed");
   private static final Field SPLITTABLE_SEED = Reflect.field(SplittableRandom.class, "defaultGen");
 
-  /** By place as well, or two copies of one broker would draw alike. */
-  private static long turn = Keys.of(Keys.master(), System.getProperty("gridfork.place", ""));
+  /** What keys or seeds a generator that is made before the gate. Null once there is a seed. */
+  private static List<Runnable> early = Gate.ahead() ? new ArrayList<>() : null;
+
+  private static long turn = firstTurn();
 
   private Generators() {}
 
@@ -53,12 +58,36 @@ public final class Generators {
     seedShared();
   }
 
+  /** Only the reference broker has a gate, and it draws nothing before. */
+  public static void learnGame(Object broker) throws IOException, InterruptedException {
+    Gate.pass();
+    synchronized (Generators.class) {
+      turn = firstTurn();
+      early.forEach(Runnable::run);
+      early = null;
+      seedShared();
+    }
+  }
+
+  /** By place as well, or two copies of one broker would draw alike. */
+  private static long firstTurn() {
+    return Keys.of(Keys.master(), System.getProperty("gridfork.place", ""));
+  }
+
+  private static void nowAndAtGate(Runnable step) {
+    step.run();
+    if (early != null) {
+      early.add(step);
+    }
+  }
+
   public static synchronized void made(Object generator) {
     boolean seedable =
         !(generator instanceof SecureRandom || generator instanceof ThreadLocalRandom);
     if (seedable && !KEYS.containsKey(generator)) {
       String site = site(generator.getClass());
-      KEYS.put(generator, Keys.of(Keys.of(turn, site), ORDINALS.merge(site, 1, Integer::sum)));
+      int ordinal = ORDINALS.merge(site, 1, Integer::sum);
+      nowAndAtGate(() -> KEYS.put(generator, Keys.of(Keys.of(turn, site), ordinal)));
     }
   }
 
@@ -66,7 +95,7 @@ public final class Generators {
     made(generator);
     // A subclass of Random that is still under construction takes setSeed from the JDK too.
     if (KEYS.containsKey(generator)) {
-      seed(generator, KEYS.get(generator));
+      nowAndAtGate(() -> seed(generator, KEYS.get(generator)));
     }
   }
 

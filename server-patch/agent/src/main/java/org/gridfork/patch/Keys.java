@@ -4,7 +4,7 @@ package org.gridfork.patch;
 public final class Keys {
   private Keys() {}
 
-  /** The seed that this JVM was started with. */
+  /** The game's seed, which a JVM with a {@link Gate} learns there. */
   public static long master() {
     return Long.getLong("gridfork.seed", 0L);
   }

@@ -6,6 +6,7 @@ import java.nio.file.Path;
 import java.util.ArrayList;
 import java.util.BitSet;
 import java.util.List;
+import org.gridfork.patch.Gate;
 import org.gridfork.patch.Reflect;
 import org.gridfork.wire.Bytes;
 import org.gridfork.wire.Decoder;
@@ -58,6 +59,14 @@ public final class LockStep {
     }
     proxy.broadcastMessage(new SimStart(new Instant(0L)));
     clock = new Clock(control, bean(TimeService.class));
+  }
+
+  /** Waits at the gate, and completes the command line with the brokers' names. */
+  public static void learnGame(Object setup, Object arguments)
+      throws IOException, InterruptedException {
+    Gate.pass();
+    String[] words = (String[]) arguments;
+    words[List.of(words).indexOf("--brokers=")] += System.getProperty("gridfork.brokers");
   }
 
   /**

@@ -13,6 +13,7 @@ import static org.gridfork.patch.Edits.replace;
 import java.io.File;
 import java.util.List;
 import java.util.Map;
+import org.gridfork.patch.Gate;
 import org.gridfork.patch.Patcher;
 import org.gridfork.patch.QuietLogs;
 
@@ -41,6 +42,11 @@ public final class ServerPatch {
   }
 
   private static void lockStep() {
+    if (Gate.ahead()) {
+      patcher.edit(
+          SERVER + "CompetitionSetupService",
+          before("processCmdLine", HOOKS + "LockStep.learnGame", 1));
+    }
     patcher.edit(
         SERVER + "CompetitionControlService",
         replace("waitForBrokerLogin", HOOKS + "LockStep.logIn"),
