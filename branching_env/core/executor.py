@@ -13,7 +13,7 @@ from queue import SimpleQueue
 from typing import Generic, Protocol, TypeVar
 
 from gridfork.branching_env.core.market import Books, Origin, Refusal
-from gridfork.errors import InputError
+from gridfork.errors import CapacityError, InputError
 
 Move = TypeVar("Move")
 T = TypeVar("T")
@@ -122,7 +122,8 @@ class Threads:
             stack.callback(stop)
             while True:
                 while waiting and has_room():
-                    started.append(pool.submit(waiting.popleft(), report))
+                    earlier = [*started] if squeeze else []
+                    started.append(pool.submit(_with_second_try, waiting.popleft(), report, earlier))
                     waiting.extend(islice(rest, 1))
                     started[-1].add_done_callback(events.put)
                 if not started:
@@ -135,6 +136,19 @@ class Threads:
                 else:
                     event.result()  # A failure must not wait for its turn.
                     finished.add(event)
+
+
+def _with_second_try(
+    job: Callable[[Callable[[], None]], T], report: Callable[[], None], earlier: Sequence[Future[T]]
+) -> T:
+    """There may be memory for one job a core and no more, so a refused one waits for those that began before it."""
+    try:
+        return job(report)
+    except CapacityError:
+        if not earlier:
+            raise
+    wait(earlier)
+    return job(report)
 
 
 def usable_cores() -> int:

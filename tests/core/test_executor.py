@@ -3,13 +3,14 @@ import threading
 import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 import pytest
 from core import toy_market
 from core.toy_market import Crash, Earn, Origin, ask
 
 from gridfork.branching_env.core.executor import usable_cores
-from gridfork.errors import BrokerError
+from gridfork.errors import BrokerError, CapacityError
 
 several_cores = pytest.mark.skipif(usable_cores() < 2, reason="needs two cores")
 
@@ -35,6 +36,24 @@ def test_the_last_branch_is_not_left_to_run_alone():
     origin = Origin(on_timeslot=lambda moves: together.wait())
     ask({str(mean): [Earn(mean=mean)] for mean in range(usable_cores())}, origin, trials=1)
     assert origin.most_open == usable_cores() + 1
+
+
+def test_memory_for_one_branch_a_core_is_enough():
+    refused, room = threading.Event(), threading.Semaphore(usable_cores())
+
+    class Tight(Origin):
+        @contextmanager
+        def branch(self, trial=None):
+            if not room.acquire(blocking=False):
+                refused.set()
+                raise CapacityError("not enough memory")
+            with super().branch(trial) as market:
+                yield market
+            room.release()
+
+    actions = {str(mean): [Earn(mean=mean)] for mean in range(usable_cores())}
+    assert ask(actions, Tight(on_timeslot=lambda moves: refused.wait(30)), trials=1) == ask(actions, trials=1)
+    assert refused.is_set()
 
 
 @several_cores
