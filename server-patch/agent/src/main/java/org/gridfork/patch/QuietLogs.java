@@ -24,10 +24,19 @@ public final class QuietLogs implements Opcodes {
   private QuietLogs() {}
 
   public static void edit(ClassNode node) {
+    edit(node, false);
+  }
+
+  /** Drops the builders too. That needs known code, in which they take nothing but appends. */
+  public static void editKnown(ClassNode node) {
+    edit(node, true);
+  }
+
+  private static void edit(ClassNode node, boolean known) {
     for (MethodNode method : node.methods) {
       for (AbstractInsnNode each : method.instructions.toArray()) {
         if (each instanceof MethodInsnNode && logs((MethodInsnNode) each)) {
-          mute(method.instructions, previous(each));
+          mute(method.instructions, previous(each), known);
         }
       }
     }
@@ -41,7 +50,7 @@ public final class QuietLogs implements Opcodes {
     return (logger || details) && call.desc.equals("(Ljava/lang/String;)V");
   }
 
-  private static void mute(InsnList code, AbstractInsnNode text) {
+  private static void mute(InsnList code, AbstractInsnNode text, boolean known) {
     if (text instanceof InvokeDynamicInsnNode
         && ((InvokeDynamicInsnNode) text).name.startsWith("makeConcat")) {
       discard(code, text, ((InvokeDynamicInsnNode) text).desc, true);
@@ -50,17 +59,19 @@ public final class QuietLogs implements Opcodes {
     } else if (calls(text, BUILDER, "toString")) {
       List<MethodInsnNode> steps = steps(text);
       if (!steps.isEmpty()) {
-        unbuild(code, steps, text);
+        MethodInsnNode constructor = steps.remove(steps.size() - 1);
+        steps.forEach(append -> discard(code, append, append.desc, false));
+        if (known) {
+          unbuild(code, constructor, text);
+        }
       }
-    } else if (describes(text)) {
+    } else if (known && describes(text)) {
       discard(code, text, "(Ljava/lang/Object;)V", true);
     }
   }
 
   /** Null stands in for the builder, unless a branch in the text's first part needs a real one. */
-  private static void unbuild(InsnList code, List<MethodInsnNode> steps, AbstractInsnNode finish) {
-    MethodInsnNode constructor = steps.remove(steps.size() - 1);
-    steps.forEach(append -> discard(code, append, append.desc, false));
+  private static void unbuild(InsnList code, MethodInsnNode constructor, AbstractInsnNode finish) {
     AbstractInsnNode each = constructor.getPrevious();
     while (each.getOpcode() != NEW && each.getType() != AbstractInsnNode.FRAME) {
       each = each.getPrevious();

@@ -198,7 +198,7 @@ public final class ServerPatch {
         remember("getWindSpeedInfluence", "getWindDirectionInfluence"),
         redirect("split", tables + "range"),
         redirect("parseDouble", tables + "number"));
-    patcher.edit("org.powertac.", QuietLogs::edit);
+    patcher.edit("org.powertac.", QuietLogs::editKnown);
     patcher.edit(COMMON + "Tariff", replace("getTimeIndex", HOOKS + "Shortcuts.hour", "isWeekly"));
     patcher.edit("com.joptimizer.", redirectAny("getLog", HOOKS + "Shortcuts.log"));
     String homes = "org.powertac.householdcustomer.customers.";

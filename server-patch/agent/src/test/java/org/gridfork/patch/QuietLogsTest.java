@@ -22,7 +22,7 @@ class QuietLogsTest {
             .getResources("classpath*:org/powertac/**/*.class")) {
       ClassNode node = new ClassNode();
       new ClassReader(each.getInputStream()).accept(node, 0);
-      QuietLogs.edit(node);
+      QuietLogs.editKnown(node);
       ClassWriter writer = new ClassWriter(ClassWriter.COMPUTE_MAXS);
       node.accept(writer);
       edited.put(node.name.replace('/', '.'), writer.toByteArray());
