@@ -19,7 +19,7 @@ Reply = TypeVar("Reply", bound=Protobuf)
 
 SERVER_TIMEOUT_S = 300
 _LOG_LINES = 15
-_REHEARSALS = 24  # the server compiles a method at its twentieth call
+_REHEARSALS = 48  # the JVM compiles a method somewhat after its twentieth call
 _OPTIONS = (
     ("grpc.use_local_subchannel_pool", 1),  # addresses repeat, and name another server each time
     ("grpc.max_receive_message_length", -1),
@@ -93,6 +93,7 @@ class Spy:
 
     def _method(self, name: str, reply: type[Reply]) -> "grpc.UnaryUnaryMultiCallable[Any, Reply]":
         if self._channel is None:
+            self.disconnect()  # an abandoned channel leaves its folder open
             # Through a descriptor, because a socket's path may have only 107 bytes.
             self._folder = os.open(self.group.folder / SERVER, os.O_PATH)
             self._channel = grpc.insecure_channel(f"unix:/proc/self/fd/{self._folder}/spy.sock", _OPTIONS)

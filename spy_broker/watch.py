@@ -1,5 +1,6 @@
 """Keeps watch over blocking calls. gRPC's futures would start a thread for each, which slows every timeslot."""
 
+import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -31,7 +32,7 @@ class Watch:
         finally:
             with self._lock:  # so no check outlasts the call
                 self._checks = None
-            if self._fault:
+            if self._fault and not isinstance(sys.exception(), KeyboardInterrupt | SystemExit):
                 raise self._fault from None
 
     def _run(self) -> None:

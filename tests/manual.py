@@ -11,7 +11,6 @@ A block with `title="NAME"` is that file. Python blocks share a namespace, and s
 
 import re
 import shlex
-import socket
 import subprocess
 import sys
 import time
@@ -111,7 +110,7 @@ def run(page, installing=False, **given):
             if installing != (block.mark == "install") or (block.mark == "logged" and not Path(LOG).exists()):
                 continue
             if block.mark == "networked":
-                assert [name for _, name in socket.if_nameindex()] == ["lo"]
+                assert not Path("/proc/net/route").read_text().splitlines()[1:], "there should be loopback alone"
             print(f"{time.strftime('%X')} line {block.line} of {page.name}", file=sys.stderr, flush=True)
             if block.title:
                 Path(block.title).write_text(block.text)
