@@ -12,6 +12,7 @@ from pathlib import Path
 from gridfork.branching_env.store import disk
 from gridfork.branching_env.store.record import Record
 from gridfork.errors import InputError, UnknownGameError
+from gridfork.snapshot.criu import starts
 from gridfork.snapshot.runs import Run
 
 DEFAULT_BUDGET_GB = 10.0
@@ -111,7 +112,8 @@ def size_bytes(*folders: Path) -> int:
 
 
 def evict() -> bool:
-    """Removes the least recently used snapshots that may go, until the rest fit. Says whether any went."""
+    """Removes the least recently used snapshots that may go, until the rest fit. Says whether anything went."""
+    made_room = starts.give_way()
     budget, used = budget_bytes(), {}
     for folder in disk.games_folder().glob(f"*/{_SNAPSHOTS}/*"):
         with suppress(FileNotFoundError):
@@ -140,7 +142,7 @@ def evict() -> bool:
             over = over_budget()
     if unproven and over:
         _warn_unproven(unproven)
-    return len(sizes) < len(used)
+    return made_room or len(sizes) < len(used)
 
 
 def budget_bytes() -> float:

@@ -1,5 +1,6 @@
 """The `criu` engine: one process tree in namespaces of its own."""
 
+import logging
 import os
 import signal
 import subprocess
@@ -9,7 +10,7 @@ from concurrent.futures import Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack, closing, contextmanager, suppress
 from pathlib import Path
 
-from gridfork.errors import EngineError
+from gridfork.errors import CapacityError, EngineError
 from gridfork.snapshot import capacity, cgroups, layout
 from gridfork.snapshot.criu import command, frozen, mapping, namespaces, root, starts, tree
 from gridfork.snapshot.criu.frozen import Manifest, Member
@@ -32,26 +33,30 @@ class CriuEngine:
     def start(self, plan: Plan) -> Group:
         layout.check(plan)
         if folder := starts.place(plan):
-            with suppress(EngineError, OSError):  # a plain start works, or names the cause
-                return self._start_from(folder, plan)
+            try:
+                with ExitStack() as stack:
+                    group = stack.enter_context(closing(self._waiting(folder, plan)))
+                    starts.hand_over(group, plan)
+                    stack.pop_all()
+            except (CapacityError, EngineError, OSError) as error:  # a plain start may work, or names the cause
+                logging.getLogger("gridfork").info("Starting without a kept start-up: %s", error)
+            else:
+                return group
         return self._start(plan)
 
-    def _start_from(self, folder: Path, plan: Plan) -> Group:
-        def restore() -> Group:
+    def _waiting(self, folder: Path, plan: Plan) -> Group:
+        """A group that waits for its late files: a copy of the one in `folder`, which is made if need be."""
+        with suppress(EngineError, FileNotFoundError):
+            os.utime(folder)
             return self.restore(folder)
-
-        def make() -> Group:
-            with ExitStack() as stack:
-                group = stack.enter_context(closing(self._start(starts.blank(plan))))
-                starts.await_waiting(group, plan)
-                # Unmapped, so that a copy's memory is its own, and its snapshots are like any other's.
-                group.freeze(folder, mapped=False)
-                stack.pop_all()
-            return group
-
-        with ExitStack() as stack:
-            group = stack.enter_context(closing(starts.obtain(folder, restore, make)))
-            starts.hand_over(group, plan)
+        with starts.locked(), ExitStack() as stack:
+            with suppress(EngineError):
+                return self.restore(folder)
+            starts.make_room(folder)
+            group = stack.enter_context(closing(self._start(starts.blank(plan))))
+            starts.await_waiting(group, plan)
+            # Unmapped, so that a copy's memory is its own, and its snapshots are like any other's.
+            group.freeze(folder, mapped=False)
             stack.pop_all()
         return group
 

@@ -2,11 +2,13 @@
 
 import shutil
 from contextlib import closing
+from types import SimpleNamespace
 
 import pytest
 
+from gridfork.branching_env.store import cache
 from gridfork.files import folders
-from gridfork.snapshot.criu import install, starts
+from gridfork.snapshot.criu import frozen, install, starts
 from gridfork.snapshot.engine import GO, WAITING, Plan, Program
 
 SCRIPT = f"""
@@ -23,7 +25,8 @@ def shelf(working, home, monkeypatch):
     working("criu")
     built = install.installed().parent
     monkeypatch.setenv("GRIDFORK_CACHE", str(home / "cache"))
-    monkeypatch.setattr(starts, "_ROOM_BYTES", 0)
+    monkeypatch.setattr(starts, "_MAKE_ABOVE_BYTES", 0)
+    monkeypatch.setattr(starts, "_KEEP_ABOVE_BYTES", 0)
     (folders.cache() / built.name).symlink_to(built)
     return folders.cache() / "starts"
 
@@ -72,7 +75,24 @@ def test_the_least_recently_used_start_goes(start, shelf, monkeypatch):
     assert start("one", env={"A": "b"}) != b
 
 
-def test_a_disk_with_little_room_keeps_none(start, shelf, monkeypatch):
-    monkeypatch.setattr(starts, "_ROOM_BYTES", shutil.disk_usage(folders.cache()).total)
-    assert start("one") != start("two")
-    assert not list(shelf.iterdir())
+def test_an_earlier_boots_start_is_not_used_and_goes(start, shelf, monkeypatch):
+    first = start("one")
+    monkeypatch.setattr(starts, "command", SimpleNamespace(boot_id=lambda: "later"))
+    assert start("one") != first
+    assert len(list(shelf.iterdir())) == 1
+
+
+def test_they_give_way_as_the_disk_fills(start, shelf, monkeypatch):
+    first, total = start("one"), shutil.disk_usage(shelf).total
+    monkeypatch.setattr(starts, "_MAKE_ABOVE_BYTES", total)
+    assert start("one") == first
+    assert start("one", env={"A": "b"}) != start("two", env={"A": "b"})
+    monkeypatch.setattr(starts, "_KEEP_ABOVE_BYTES", total)
+    assert cache.evict()
+    assert not shelf.exists()
+
+
+def test_a_group_starts_anew_where_memory_lacks_for_the_copy(start, monkeypatch):
+    first = start("one")
+    monkeypatch.setattr(frozen.Manifest, "restored_bytes", 1 << 60)
+    assert start("one") != first
