@@ -2,7 +2,7 @@
 set -euo pipefail
 cd "$(dirname "${BASH_SOURCE[0]}")/.."
 
-UV_VERSION=0.14.0
+UV_VERSION=0.14.1
 LOCK=${LOCK:-requirements-dev.lock}
 
 can_install() { ((EUID == 0)) && command -v apt-get >/dev/null; }
