@@ -5,7 +5,6 @@ import logging
 import os
 import pwd
 import re
-import shlex
 import shutil
 import subprocess
 import tempfile
@@ -17,10 +16,8 @@ from pathlib import Path
 from gridfork.errors import SetupError
 from gridfork.files import folders
 
-_OLDEST_JAVA, _NEWEST_JAVA = 17, 25  # the agent edits the JDK's own classes, and its ASM reads none that are newer
-JAVA_VERSIONS = f"{_OLDEST_JAVA} to {_NEWEST_JAVA}"
-JDK_PACKAGE = "openjdk-17-jdk-headless | default-jdk-headless"  # Debian 13 has no 17
-MAVEN_PACKAGE = "maven"
+_JAVA = 25  # and no later one, since the agent edits the JDK's own classes
+JDK, MAVEN = f"JDK {_JAVA}", "Maven 3.10 or later"
 
 _SOURCES = Path(str(resources.files("gridfork"))) / "server-patch"
 _SYSTEM_JDKS = Path("/usr/lib/jvm")
@@ -48,7 +45,7 @@ def runtime() -> Runtime:
     """Builds the jars unless they are cached, which takes a minute or so. Raises SetupError."""
     jdk = find_jdk()
     if jdk is None:
-        raise SetupError(_missing(f"a JDK, version {JAVA_VERSIONS},", JDK_PACKAGE))
+        raise SetupError(f"Gridfork needs {JDK} and found none: install it, or name its home in JAVA_HOME")
     sources = _sources()
     folder = _folder(sources)
     if {":", "="} & set(str(folder)):  # They end a path in -cp and in -javaagent, and cannot be quoted.
@@ -76,18 +73,12 @@ def built() -> bool:
 
 
 def find_jdk() -> Path | None:
-    """The home of the oldest JDK that will do, since Power TAC's libraries are old. JAVA_HOME wins a tie."""
+    """The home of the first JDK that will do: JAVA_HOME, that of `javac`, or one of the system's."""
     homes = [Path(home)] if (home := os.environ.get("JAVA_HOME")) else []
     if compiler := shutil.which("javac"):
         homes.append(Path(compiler).resolve().parent.parent)
     homes += sorted(_SYSTEM_JDKS.glob("*"))
-    usable = [home.resolve() for home in homes if _OLDEST_JAVA <= _version(home) <= _NEWEST_JAVA]
-    return min(usable, key=_version, default=None)
-
-
-def apt_command(package: str) -> str:
-    """What a user types to get this Debian package, or the first of several alternatives."""
-    return f"sudo apt-get satisfy {shlex.quote(package)}"
+    return next((home.resolve() for home in homes if _version(home) == _JAVA), None)
 
 
 def _version(home: Path) -> int:
@@ -106,10 +97,6 @@ def _reads(jdk: Path) -> tuple[Path, ...]:
             for target in (Path(os.path.normpath(link.parent / link.readlink())), link.resolve()):
                 needed.add(target if target.is_dir() else target.parent)
     return tuple(sorted(path for path in needed if needed.isdisjoint(path.parents)))
-
-
-def _missing(what: str, package: str) -> str:
-    return f"Gridfork needs {what} and found none: run `gridfork setup` as root, or `{apt_command(package)}`"
 
 
 def _sources() -> dict[str, bytes]:
@@ -150,7 +137,7 @@ def _build(jdk: Path, sources: dict[str, bytes], folder: Path) -> None:
 def _run_maven(jdk: Path, project: Path, log: Path) -> None:
     maven = shutil.which("mvn")
     if maven is None:
-        raise SetupError(_missing("Maven", MAVEN_PACKAGE))
+        raise SetupError(f"Gridfork needs {MAVEN}, and mvn is not on the PATH")
     logging.getLogger("gridfork").info("Fetching Power TAC and building the agent and the reference broker, once")
     with log.open("wb") as output:
         try:

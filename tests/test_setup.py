@@ -8,7 +8,6 @@ import shutil
 import subprocess
 import sys
 import zipfile
-from contextlib import nullcontext
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -71,22 +70,22 @@ def add_java(folder, version, program="javac"):
     return folder
 
 
-def test_the_oldest_jdk_that_will_do_is_chosen(bare_machine, monkeypatch):
-    add_java(bare_machine / "a", "1.8.0_402")
-    add_java(bare_machine / "b", "17.0.1", program="java")
-    add_java(bare_machine / "e", "26")
+def test_only_a_jdk_25_is_chosen_and_that_of_java_home_first(bare_machine, monkeypatch):
+    monkeypatch.setenv("JAVA_HOME", str(add_java(bare_machine / "a", "17.0.15")))
+    add_java(bare_machine / "b", "25.0.1", program="java")
+    add_java(bare_machine / "c", "26")
     assert runtime.find_jdk() is None
-    monkeypatch.setenv("JAVA_HOME", str(add_java(bare_machine / "c", "25")))
-    assert runtime.find_jdk() == bare_machine / "c"
-    add_java(bare_machine / "d", "17.0.15")
+    add_java(bare_machine / "d", "25.0.3")
     assert runtime.find_jdk() == bare_machine / "d"
+    monkeypatch.setenv("JAVA_HOME", str(add_java(bare_machine / "e", "25")))
+    assert runtime.find_jdk() == bare_machine / "e"
 
 
 def test_missing_tools_are_named_with_their_mend(bare_machine):
-    with pytest.raises(SetupError, match=r"needs a JDK.*apt-get.*openjdk-17"):
+    with pytest.raises(SetupError, match=r"needs JDK 25.*JAVA_HOME"):
         runtime.runtime()
-    add_java(bare_machine / "jdk", "17")
-    with pytest.raises(SetupError, match=r"needs Maven.*apt-get.*maven"):
+    add_java(bare_machine / "jdk", "25")
+    with pytest.raises(SetupError, match=r"needs Maven 3.10.*PATH"):
         runtime.runtime()
 
 
@@ -179,15 +178,15 @@ def test_without_root_setup_says_what_it_skipped(bare_machine, monkeypatch, note
     steps = {step.name: step for step in setup().steps}
     assert not notes.text
     assert {step.status for step in steps.values()} == {"skipped"}
-    assert steps["Maven"].command == "sudo apt-get satisfy maven"
+    assert steps["Maven"].command == "install Maven 3.10 or later"
     assert steps["jars"].reason == "building them needs JDK and Maven"
     assert steps["CRIU"].command.startswith("sudo /") and steps["CRIU"].command.endswith("with sudo too")
 
 
 def test_a_failing_apt_is_quoted(bare_machine, monkeypatch):
     monkeypatch.setattr(os, "geteuid", lambda: 0)
-    with pytest.raises(SetupError, match="no mirror answers"):
-        setup()
+    (step,) = (each for each in setup().steps if each.name == "CRIU")
+    assert step.status == "skipped" and "no mirror answers" in step.reason
 
 
 def test_a_docker_that_does_not_install_is_skipped(monkeypatch, tmp_path, criu):
@@ -274,9 +273,8 @@ def test_the_demo_sets_up_only_when_root_types_yes(bare_machine, monkeypatch, no
     keyboard.isatty = lambda: terminal
     monkeypatch.setattr("sys.stdin", keyboard)
     monkeypatch.setattr(os, "geteuid", lambda: user)
-    with pytest.raises(SetupError, match="no mirror answers") if installs else nullcontext():
-        offer_setup()
-    assert ("Installing JDK" in notes.text) == installs
+    offer_setup()
+    assert ("Installing the packages that CRIU is built with" in notes.text) == installs
 
 
 def test_ctrl_c_at_the_demos_question_stays_ctrl_c(bare_machine, monkeypatch):

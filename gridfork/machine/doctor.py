@@ -29,10 +29,9 @@ def diagnose() -> tuple[Check, ...]:
 
 
 def _jdk() -> Check:
-    mend = runtime.apt_command(runtime.JDK_PACKAGE)
     jdk = runtime.find_jdk()
     if jdk is None:
-        return Check("JDK", False, f"found none of version {runtime.JAVA_VERSIONS}", mend)
+        return Check("JDK", False, f"found no {runtime.JDK}", f"install {runtime.JDK}, or name its home in JAVA_HOME")
     try:
         java = subprocess.run([jdk / "bin/java", "--version"], capture_output=True, text=True, timeout=60, check=True)
     except (OSError, subprocess.SubprocessError) as error:
@@ -45,7 +44,7 @@ def _maven() -> Check:
         return Check("Maven", True, maven)
     if runtime.built():
         return Check("Maven", True, "missing, but not needed while the jars are cached")
-    return Check("Maven", False, "mvn is not on the PATH", runtime.apt_command(runtime.MAVEN_PACKAGE))
+    return Check("Maven", False, "mvn is not on the PATH", f"install {runtime.MAVEN}")
 
 
 def _jars() -> Check:

@@ -6,7 +6,7 @@ import shlex
 import shutil
 import subprocess
 import sys
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -36,13 +36,13 @@ class SetupResult:
 
 
 def setup() -> SetupResult:
-    """Installs a JDK, Maven, the jars, CRIU and Docker, and announces each slow step in the log.
+    """Installs the jars, CRIU and Docker, and announces each slow step in the log.
 
-    What needs root is skipped without it. So are a CRIU and a Docker that fail, since games can be replayed instead.
-    Any other failure raises SetupError.
+    What needs root, a JDK or Maven is skipped without it. So are a CRIU and a Docker that fail, since games can be
+    replayed instead. Any other failure raises SetupError.
     """
-    jdk = _tool("JDK", runtime.find_jdk, runtime.JDK_PACKAGE)
-    maven = _tool("Maven", lambda: shutil.which("mvn"), runtime.MAVEN_PACKAGE)
+    jdk = _tool("JDK", runtime.find_jdk(), runtime.JDK)
+    maven = _tool("Maven", shutil.which("mvn"), runtime.MAVEN)
     return SetupResult((jdk, maven, _jars((jdk, maven)), _criu(), _docker()))
 
 
@@ -57,18 +57,8 @@ def setup_command(*, root: bool) -> str:
     return f"{sudo} setup, and run the other commands with sudo too"
 
 
-def _tool(name: str, find: Callable[[], object], package: str) -> Step:
-    if find():
-        return Step(name, "present")
-    if not shutil.which("apt-get"):
-        return Step(name, "skipped", "this machine has no apt: use its own package manager", f"install {name}")
-    if os.geteuid() != 0:
-        return Step(name, "skipped", "installing it needs root", runtime.apt_command(package))
-    _log.info("Installing %s", name)
-    _apt([package])
-    if not find():
-        raise SetupError(f"apt installed {package}, but no {name} that Gridfork can use was found afterwards")
-    return Step(name, "done")
+def _tool(name: str, found: object, needed: str) -> Step:
+    return Step(name, "present") if found else Step(name, "skipped", f"found no {needed}", f"install {needed}")
 
 
 def _jars(tools: Sequence[Step]) -> Step:
@@ -101,14 +91,17 @@ def _docker() -> Step:
     if os.geteuid() != 0 or not criu.installed():
         reason = "its checkpoints need root and CRIU; without them no broker can be an image"
         return Step("Docker", "skipped", reason, setup_command(root=True))
-    try:
-        step = _tool("Docker", daemon.installed, daemon.PACKAGE)
-    except SetupError as error:
-        return Step("Docker", "skipped", str(error), setup_command(root=True))
-    # The probe builds the base image.
-    if step.status != "skipped" and (problem := engines.probe("docker", cached=True)):
+    if not (present := daemon.installed()):
+        if not shutil.which("apt-get"):
+            return Step("Docker", "skipped", "this machine has no apt: use its own package manager", "install Docker")
+        _log.info("Installing Docker")
+        try:
+            _apt([daemon.PACKAGE])
+        except SetupError as error:
+            return Step("Docker", "skipped", str(error), setup_command(root=True))
+    if problem := engines.probe("docker", cached=True):  # which builds the base image
         return Step("Docker", "skipped", problem, "gridfork doctor")
-    return step
+    return Step("Docker", "present" if present else "done")
 
 
 def _apt(packages: Sequence[str]) -> None:

@@ -38,7 +38,7 @@ def offer_setup() -> None:
     if os.geteuid() == 0 and sys.stdin.isatty() and not install.installed():
         terminal.note("Without CRIU, each copy of the game is played again from its start, which takes minutes.", "")
         try:
-            wanted = typer.confirm("Run `gridfork setup`, which installs a JDK, Maven, CRIU and Docker?", err=True)
+            wanted = typer.confirm("Run `gridfork setup`, which installs CRIU and Docker?", err=True)
         except typer.Abort:  # It would exit 1, and Ctrl-C exits 130 everywhere else.
             raise KeyboardInterrupt from None
         if wanted:

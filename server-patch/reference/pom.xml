@@ -9,6 +9,11 @@
   <artifactId>reference</artifactId>
   <description>Gridfork's own broker. Its main class is org.powertac.samplebroker.core.BrokerMain.</description>
 
+  <properties>
+    <!-- The Spring in broker-core scans these classes, and cannot read those of Java 25. -->
+    <maven.compiler.release>17</maven.compiler.release>
+  </properties>
+
   <dependencies>
     <dependency>
       <groupId>org.powertac</groupId>

@@ -10,7 +10,7 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from gridfork.errors import CapacityError, EngineError, GridforkError, SetupError
-from gridfork.snapshot.criu import install
+from gridfork.snapshot.criu import install, namespaces
 
 _TIMEOUT_S = 300
 _ATTEMPTS = 4
@@ -98,7 +98,7 @@ def restore(images: Path, root: Path, mounts: list[str], work: Path) -> None:
 
 
 @contextmanager
-def _running(action: str, images: Path, work: Path, options: list[str]) -> Iterator["subprocess.Popen[bytes]"]:
+def _running(action: str, images: Path, work: Path, options: list[str]) -> Iterator[subprocess.Popen[bytes]]:
     with subprocess.Popen(
         [program(), action, f"--images-dir={images}", f"--work-dir={work}", *_OPTIONS, *options],
         bufsize=0,  # the answer to the pause must not wait in a buffer
@@ -119,9 +119,9 @@ def _running(action: str, images: Path, work: Path, options: list[str]) -> Itera
         raise failure(f"CRIU's {action} failed with status {criu.returncode}", output)
 
 
-def _ready(criu: "subprocess.Popen[bytes]", *files: int) -> set[int]:
+def _ready(criu: subprocess.Popen[bytes], *files: int) -> set[int]:
     """Waits until CRIU ends or one of these files can be read, and gives the ready descriptors: none after too long."""
-    handle, events = os.pidfd_open(criu.pid), select.poll()
+    handle, events = namespaces.pidfd(criu.pid), select.poll()
     try:
         for each in (handle, *files):
             events.register(each)
@@ -130,7 +130,7 @@ def _ready(criu: "subprocess.Popen[bytes]", *files: int) -> set[int]:
         os.close(handle)
 
 
-def _await_end(criu: "subprocess.Popen[bytes]", action: str) -> None:
+def _await_end(criu: subprocess.Popen[bytes], action: str) -> None:
     """A CRIU that is killed leaves helpers that wait for it for ever, and hold its output open."""
     status = os.waitid(os.P_PID, criu.pid, os.WEXITED | os.WNOWAIT) if _ready(criu) else None
     if status is None or status.si_status:

@@ -60,7 +60,7 @@ class CriuEngine:
             stack.pop_all()
         return group
 
-    def _start(self, plan: Plan) -> "_Group":
+    def _start(self, plan: Plan) -> _Group:
         size = capacity.PROGRAM_BYTES * len(plan.programs)
         with frozen.explained("start the programs"), capacity.admitted(size), _new_group(self._mapped) as group:
             namespaces.in_thread(lambda: group.start(plan))

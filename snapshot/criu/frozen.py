@@ -56,7 +56,7 @@ class Manifest:
         (folder / _MANIFEST).write_text(json.dumps({**asdict(self), "sizes": _sizes(folder)}))
 
     @staticmethod
-    def checked(folder: Path, fingerprint: str) -> "Manifest":
+    def checked(folder: Path, fingerprint: str) -> Manifest:
         """The folder's manifest, if all is as it was at the freeze."""
         try:
             fields = json.loads((folder / _MANIFEST).read_bytes())

@@ -222,7 +222,8 @@ def _pagemap_entry(run: _Run) -> Any:
 
 def _append(source: BinaryIO, offset: int, size: int, target: BinaryIO) -> None:
     while size:
-        copied = os.copy_file_range(source.fileno(), target.fileno(), size, offset)
+        # Not copy_file_range, which portable builds of Python lack.
+        copied = os.sendfile(target.fileno(), source.fileno(), offset, size)
         if not copied:
             raise OSError(f"{source.name} is shorter than what is mapped of it")
         offset, size = offset + copied, size - copied

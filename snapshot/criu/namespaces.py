@@ -13,6 +13,7 @@ from typing import TypeVar
 MOUNT, HOSTNAME, IPC, PID, NETWORK = 0x20000, 0x4000000, 0x8000000, 0x20000000, 0x40000000
 _MS_RDONLY, _MS_NOSUID, _MS_NODEV, _MS_REMOUNT, _MS_BIND, _MS_REC, _MS_PRIVATE = 1, 2, 4, 32, 1 << 12, 1 << 14, 1 << 18
 _MNT_DETACH = 2
+_SYS_PIDFD_OPEN = 434
 _SIOCSIFFLAGS, _IFF_UP = 0x8914, 1
 LOOPBACK_UP = (_SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))
 """The arguments of a socket's ioctl."""
@@ -62,11 +63,18 @@ def enter(root: Path) -> None:
     os.chdir("/")
 
 
+def pidfd(pid: int) -> int:
+    """As `os.pidfd_open`, which portable builds of Python lack. Any thread may call it."""
+    return _call("syscall", _SYS_PIDFD_OPEN, pid, 0)
+
+
 def _mount(source: Path | None, target: Path, flags: int) -> None:
     _call("mount", source and bytes(source), bytes(target), None, ctypes.c_ulong(flags), None, about=source or target)
 
 
-def _call(name: str, *arguments: object, about: Path | None = None) -> None:
-    if getattr(_libc, name)(*arguments):
+def _call(name: str, *arguments: object, about: Path | None = None) -> int:
+    result: int = getattr(_libc, name)(*arguments)
+    if result < 0:
         code = ctypes.get_errno()
         raise OSError(code, f"{name}: {os.strerror(code)}", about and str(about))
+    return result

@@ -78,7 +78,7 @@ def _mounts(program: Program, uid: int, top: Path) -> list[dict[str, Any]]:
             read_only[str(path)] = folder / f"read-{number}"
             root.copy_as_public(path, top / read_only[str(path)])
         elif not (path in root.SYSTEM and path.is_symlink()):
-            read_only[str(path)] = path
+            read_only[str(path)] = path.resolve()  # a restore cannot mount a link
     for target, name in program.mounts.items():
         writable[target] = Path(root.GROUP_DIR, program.name, name)
         if not (source := top / writable[target]).exists():

@@ -60,7 +60,7 @@ class DockerEngine:
         return group
 
     @contextmanager
-    def _new_group(self) -> Iterator["_Group"]:
+    def _new_group(self) -> Iterator[_Group]:
         if self.private:
             daemon.join(self.address.parent)
         with ExitStack() as stack:
