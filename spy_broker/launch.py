@@ -19,12 +19,12 @@ USERNAME = "samplebroker.core.powerTacBroker.username"
 COMMAND_PATH = "/usr/local/bin:/usr/bin:/bin"
 """Where a command's program is looked for: what every engine shows it."""
 RELAY_FILES = ("output.log", "seat.sock")
-OPENS = tuple(
-    f"--add-opens={package}=ALL-UNNAMED"
-    for package in (
-        *(f"java.base/java.{each}" for each in ("util", "lang", "lang.reflect", "text")),
-        "java.desktop/java.awt.font",
-    )
+# Or the JDK's warnings about XStream and Netty would fill the last lines that an error quotes.
+_PERMITS = ("--sun-misc-unsafe-memory-access=allow", "--enable-native-access=ALL-UNNAMED")
+OPENS = (
+    *_PERMITS,
+    *(f"--add-opens=java.base/java.{each}=ALL-UNNAMED" for each in ("util", "lang", "lang.reflect", "text")),
+    "--add-opens=java.desktop/java.awt.font=ALL-UNNAMED",
 )
 """What XStream needs in a JVM without our agent."""
 
@@ -47,11 +47,11 @@ _JVM = (
 )
 _EVERY_TIMESLOT = "org/powertac org/gridfork io/grpc com/google org/apache/commons/math3 com/joptimizer cern sun/nio/ch"
 # That code is then compiled in the first day, and not by each branch. For all code, start-up would suffer.
-# An image's Java may be too old for these.
 _COMPILE_EARLY = (
     "-XX:CompileCommand=quiet",
     *(f"-XX:CompileCommand=CompileThresholdScaling,{package}/*.*,0.1" for package in _EVERY_TIMESLOT.split()),
 )
+_OWN_JDK = (*_PERMITS, *_COMPILE_EARLY)  # an image's Java may be too old for these
 # A branch copies the whole young generation as it plays.
 _SERVER_HEAP = ("-Xmn32m", "-Xms192m", "-Xmx1g")
 _REFERENCE_HEAP = ("-Xmn8m", "-Xms48m", "-Xmx256m")
@@ -137,7 +137,7 @@ def _server(
             *(
                 str(java.java),
                 *_JVM,
-                *_COMPILE_EARLY,
+                *_OWN_JDK,
                 *_SERVER_HEAP,
                 f"-javaagent:{java.agent}=server",
                 *options,
@@ -155,7 +155,7 @@ def _server(
 def _broker(java: Runtime, seed: int, place: str, entrant: Entrant) -> Program:
     options: tuple[str, ...] = (*_JVM, f"-Dgridfork.place={place}")
     options += (_GATE if entrant.reference else f"-Dgridfork.seed={seed}",)
-    options += () if entrant.image else _COMPILE_EARLY
+    options += () if entrant.image else _OWN_JDK
     if entrant.command:
         return _relay(java, options, place, entrant, entrant.command)
     options += (f"-javaagent:{java.agent}=broker",)
