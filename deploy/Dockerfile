@@ -1,7 +1,12 @@
 # One image for a Ray cluster's head and workers. From the checkout's root:
 #   docker build -f deploy/Dockerfile -t gridfork .
-ARG BASE=python:3.11-slim-bookworm
+ARG BASE=python:3.14-slim-trixie
+FROM maven:3.10-eclipse-temurin-25 AS java
 FROM ${BASE}
+
+COPY --from=java /opt/java/openjdk /usr/lib/jvm/temurin-25
+COPY --from=java /usr/share/maven /opt/maven
+ENV JAVA_HOME=/usr/lib/jvm/temurin-25 PATH=/opt/maven/bin:$PATH
 
 # KubeRay's health probes run wget.
 RUN apt-get update && apt-get install --yes --no-install-recommends wget && rm -rf /var/lib/apt/lists/*
@@ -20,7 +25,7 @@ RUN sed -n 's/ \\$//; /^[a-z]/p' /src/requirements.lock >/src/constraints.txt \
     && pip install --no-cache-dir --constraint /src/constraints.txt '/src[ray]' 'ray[default]' \
     && rm -rf /src
 
-# The JDK, the jars and CRIU. Setup carries on without a CRIU that fails to build; this image must not.
+# The jars and CRIU. Setup carries on without a CRIU that fails to build; this image must not.
 RUN gridfork setup && ls "$GRIDFORK_CACHE"/criu-*/criu && rm -rf /var/lib/apt/lists/* "$GRIDFORK_HOME"
 
 CMD ["gridfork", "doctor"]

@@ -32,11 +32,13 @@ provide_uv() {
 
 install_packages() {
     local wanted
-    wanted=$(pwd -P && cksum pyproject.toml "$LOCK")
+    wanted=$(pwd -P && cksum .python-version pyproject.toml "$LOCK")
     [[ -x .venv/bin/python && -f .venv/$LOCK && $(<".venv/$LOCK") == "$wanted" ]] && return
     echo "Installing the Python packages into .venv"
     provide_uv
-    [[ -x .venv/bin/python ]] || uv venv --quiet --allow-existing --seed .venv # with pip, for adding extras
+    if [[ $(.venv/bin/python --version 2>/dev/null) != "Python $(<.python-version)."* ]]; then
+        uv venv --quiet --clear --seed .venv # with pip, for adding extras
+    fi
     uv pip install --quiet --python .venv --compile-bytecode --require-hashes --requirement "$LOCK"
     uv pip install --quiet --python .venv --no-deps --editable .
     echo "$wanted" >".venv/$LOCK"

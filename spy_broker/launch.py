@@ -39,8 +39,8 @@ _JVM = (
     "-XX:+ExitOnOutOfMemoryError",
     # Two kinds of page that a snapshot can do without: garbage left in place, and the JDK's archive, relocated.
     *("-XX:MarkSweepDeadRatio=0", "-XX:+UnlockDiagnosticVMOptions", "-XX:ArchiveRelocationMode=0"),
-    # Each of these spares a restore one thread. Other JVM versions lack some of them.
-    *("-XX:+IgnoreUnrecognizedVMOptions", "-Xrs", "-XX:+DisableAttachMechanism", "-XX:-UseNotificationThread"),
+    "-XX:+IgnoreUnrecognizedVMOptions",  # an image's Java may lack some of these
+    *("-Xrs", "-XX:+DisableAttachMechanism"),  # each spares a restore one thread
     "-Duser.timezone=UTC",
     f"-Dlog4j.configurationFile={LOG_CONFIG}",
     "-Dlog4j2.disable.jmx=true",

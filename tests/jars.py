@@ -11,7 +11,7 @@ _MERGED = ("META-INF/spring.handlers", "META-INF/spring.schemas", "META-INF/spri
 
 
 def javac(source, classpath, folder):
-    """For Java 17 on any JDK, since broker-core's Spring cannot read the latest class files."""
+    """For Java 17, since broker-core's Spring cannot read the latest class files."""
     options = ("--release=17", "-proc:none", "-cp", classpath, "-d", folder)
     subprocess.run([runtime().java.with_name("javac"), *options, source], check=True)
 

@@ -7,7 +7,8 @@ import io.grpc.ServerServiceDefinition;
 import io.grpc.netty.shaded.io.grpc.netty.NettyServerBuilder;
 import io.grpc.netty.shaded.io.netty.channel.ChannelOption;
 import io.grpc.netty.shaded.io.netty.channel.EventLoopGroup;
-import io.grpc.netty.shaded.io.netty.channel.nio.NioEventLoopGroup;
+import io.grpc.netty.shaded.io.netty.channel.MultiThreadIoEventLoopGroup;
+import io.grpc.netty.shaded.io.netty.channel.nio.NioIoHandler;
 import io.grpc.netty.shaded.io.netty.channel.socket.nio.NioServerDomainSocketChannel;
 import io.grpc.stub.ServerCalls;
 import java.io.ByteArrayInputStream;
@@ -59,7 +60,7 @@ public final class Endpoint {
 
   public Server start(String socket) throws IOException {
     // Plain NIO: the native transport maps a library that it then deletes, which CRIU refuses.
-    EventLoopGroup loop = new NioEventLoopGroup(1);
+    EventLoopGroup loop = new MultiThreadIoEventLoopGroup(1, NioIoHandler.newFactory());
     return NettyServerBuilder.forAddress(
             UnixDomainSocketAddress.of(socket), InsecureServerCredentials.create())
         .channelType(NioServerDomainSocketChannel.class)

@@ -41,14 +41,10 @@ public final class Audit implements Consumer<Object> {
   @Override
   public void accept(Object generator) {
     StackWalker.getInstance()
-        .walk(
-            frames ->
-                frames
-                    .filter(frame -> frame.getClassName().startsWith("org.powertac."))
-                    .findFirst())
-        .filter(
-            frame ->
-                !frame.getMethodName().equals("runSimulation")) // gRPC's own, outside any model
+        .walk(frames ->
+            frames.filter(frame -> frame.getClassName().startsWith("org.powertac.")).findFirst())
+        .filter(frame ->
+            !frame.getMethodName().equals("runSimulation")) // gRPC's own, outside any model
         .ifPresent(frame -> note(frame.getClassName() + "." + frame.getMethodName()));
   }
 

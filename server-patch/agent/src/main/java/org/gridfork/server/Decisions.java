@@ -89,7 +89,7 @@ public final class Decisions {
     if (BY_BROKER) {
       long broker = splits ? Race.broker(tariff) : 0;
       Draws.enter(Purpose.SUBSCRIBERS.of(broker));
-      chunk = CHUNKS.computeIfAbsent(broker, key -> new int[1]);
+      chunk = CHUNKS.computeIfAbsent(broker, _ -> new int[1]);
     } else {
       long name = splits ? NAMES.get(tariff) : 0;
       Draws.enter(Purpose.SUBSCRIBERS.of(Keys.of(name, splits && fee != 0 ? 1 : 0)));

@@ -21,7 +21,8 @@ final class Digest {
   /** Enough work to be worth waking the thread. */
   private static final int BATCH = 128;
 
-  private final Executor thread = Executors.newSingleThreadExecutor(Digest::daemon);
+  private final Executor thread =
+      Executors.newSingleThreadExecutor(Thread.ofPlatform().name("digest").daemon().factory());
   private final Writer now = new Writer();
   private final Writer later = new Writer();
   private final MessageDigest hash;
@@ -54,11 +55,10 @@ final class Digest {
     if (message instanceof Order
         || message instanceof BrokerTransaction
         || message instanceof Orderbook) {
-      batch.add(
-          () -> {
-            Bytes bytes = later.write(message, broker);
-            hash.update(bytes.array(), 0, bytes.size());
-          });
+      batch.add(() -> {
+        Bytes bytes = later.write(message, broker);
+        hash.update(bytes.array(), 0, bytes.size());
+      });
     } else {
       byte[] bytes = now.write(message, broker).copy();
       batch.add(() -> hash.update(bytes));
@@ -87,11 +87,5 @@ final class Digest {
     List<Runnable> taken = batch;
     batch = new ArrayList<>(BATCH);
     return taken;
-  }
-
-  private static Thread daemon(Runnable work) {
-    Thread thread = new Thread(work, "digest");
-    thread.setDaemon(true);
-    return thread;
   }
 }

@@ -86,7 +86,7 @@ final class Draws {
     if (ordinal == null || decision != DECISIONS[depth]) {
       decision = DECISIONS[depth];
       key = Keys.of(seed, decision);
-      ordinal = ordinals.computeIfAbsent(decision, each -> new int[1]);
+      ordinal = ordinals.computeIfAbsent(decision, _ -> new int[1]);
     }
     return (int) (Keys.of(key, ordinal[0]++) >>> (64 - bits));
   }

@@ -123,7 +123,7 @@ public final class LockStep {
       Study.begin(clock.timeslot() + 1, step);
     }
     // Recorded messages follow the default broker's, and precede the moves that may build on them.
-    apply(places.get(0));
+    apply(places.getFirst());
     Arrivals.reach(Proto.Arrival.Phase.CLOCK);
     places.stream().skip(1).forEach(this::apply);
     step.getWeatherList().forEach(this::fileWeather);
@@ -141,8 +141,7 @@ public final class LockStep {
     List<Place> awake =
         places.stream().filter(place -> !step.getAsleepList().contains(place.name)).toList();
     // The default broker comes last, so that it thinks while the others do.
-    for (int index = awake.size() - 1; index >= 0; index--) {
-      Place place = awake.get(index);
+    for (Place place : awake.reversed()) {
       waitingFor = place.name;
       place.deliver(mailFor(place, delivery));
     }

@@ -45,7 +45,7 @@ final class Place {
 
   void awaitLogin() {
     if (pipe != null) {
-      String username = ((BrokerAuthentication) read().get(0)).getUsername();
+      String username = ((BrokerAuthentication) read().getFirst()).getUsername();
       if (!username.equals(name)) {
         throw new Foul(name, "logs in as '" + username + "'; give it that name in the scenario");
       }

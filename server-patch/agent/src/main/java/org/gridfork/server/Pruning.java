@@ -96,9 +96,8 @@ public final class Pruning {
   private static void prune(Object byTimeslot, int oldest) {
     ((Map<?, ?>) byTimeslot)
         .keySet()
-        .removeIf(
-            key ->
-                (key instanceof Timeslot slot ? slot.getSerialNumber() : (Integer) key) < oldest);
+        .removeIf(key ->
+            (key instanceof Timeslot slot ? slot.getSerialNumber() : (Integer) key) < oldest);
   }
 
   private static <T> T bean(Class<T> type) {

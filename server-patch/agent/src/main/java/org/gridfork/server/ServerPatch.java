@@ -166,10 +166,9 @@ public final class ServerPatch {
             "tariffs", "tariffmarket.TariffMarketService",
             "utility", "distributionutility.DistributionUtilityService",
             "accounting", "accounting.AccountingService")
-        .forEach(
-            (phase, service) ->
-                patcher.edit(
-                    "org.powertac." + service, before("activate", HOOKS + "Arrivals." + phase, 0)));
+        .forEach((phase, service) ->
+            patcher.edit(
+                "org.powertac." + service, before("activate", HOOKS + "Arrivals." + phase, 0)));
     String evaluator = COMMON + "TariffEvaluator";
     patcher.edit(
         evaluator,

@@ -32,7 +32,7 @@ final class Spy {
     add("Advance", calls::add, request -> game.advance(Proto.Step.parseFrom(request)));
     add("Deliver", calls::add, request -> game.deliver(Proto.Delivery.parseFrom(request)));
     add("Translate", calls::add, request -> game.translate(Proto.Translation.parseFrom(request)));
-    add("Look", Runnable::run, request -> game.status().toByteArray());
+    add("Look", Runnable::run, _ -> game.status().toByteArray());
     server = service.start("spy.sock");
     Files.createFile(Path.of("ready"));
   }

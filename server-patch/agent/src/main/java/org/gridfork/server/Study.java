@@ -53,7 +53,7 @@ public final class Study {
     LOGGED.clear();
     for (Proto.Study.Switch each : step.getStudy().getSwitchesList()) {
       LOGGED
-          .computeIfAbsent(each.getCustomer(), key -> new ArrayList<>())
+          .computeIfAbsent(each.getCustomer(), _ -> new ArrayList<>())
           .add(List.of(each.getTariff(), (long) each.getCount()));
     }
     PINNED.clear();
@@ -94,8 +94,8 @@ public final class Study {
     if (CALLS.isEmpty()) {
       return;
     }
-    Set<Tariff> offered = new LinkedHashSet<>((Set<Tariff>) CALLS.get(0)[6]);
-    Tariff standard = (Tariff) CALLS.get(0)[4];
+    Set<Tariff> offered = new LinkedHashSet<>((Set<Tariff>) CALLS.getFirst()[6]);
+    Tariff standard = (Tariff) CALLS.getFirst()[4];
     offered.add(standard);
     // The evaluator passes over a subscription's own tariff, and what replaces a revoked one.
     Set<Tariff> passed = new HashSet<>(List.of(standard));
@@ -120,9 +120,8 @@ public final class Study {
     List<List<Long>> switches =
         tried.entrySet().stream()
             .filter(each -> each.getValue() != 0)
-            .map(
-                each ->
-                    List.of(each.getKey() < Encoder.ID_RANGE ? 0 : each.getKey(), each.getValue()))
+            .map(each ->
+                List.of(each.getKey() < Encoder.ID_RANGE ? 0 : each.getKey(), each.getValue()))
             .toList();
     tried = null;
     return switches.equals(LOGGED.getOrDefault(Lotteries.customer(evaluator).getName(), List.of()));

@@ -96,18 +96,17 @@ final class Suspects {
                   boolean fits = matches.test(guess.last);
                   return new Answer(fits, generators.stream().map(AtomicLong::get).toList());
                 });
-        parts.computeIfAbsent(answer, key -> new ArrayList<>()).add(guess);
+        parts.computeIfAbsent(answer, _ -> new ArrayList<>()).add(guess);
       }
-      parts.forEach(
-          (answer, guesses) -> {
-            Map<AtomicLong, Long> states =
-                parts.size() == 1 ? world.states : new HashMap<>(world.states);
-            for (int index = 0; index < generators.size(); index++) {
-              states.put(generators.get(index), answer.states.get(index));
-            }
-            starts.put(states, start);
-            (answer.matches ? fitting : others).add(new World(states, guesses));
-          });
+      parts.forEach((answer, guesses) -> {
+        Map<AtomicLong, Long> states =
+            parts.size() == 1 ? world.states : new HashMap<>(world.states);
+        for (int index = 0; index < generators.size(); index++) {
+          states.put(generators.get(index), answer.states.get(index));
+        }
+        starts.put(states, start);
+        (answer.matches ? fitting : others).add(new World(states, guesses));
+      });
     }
     // Where nothing fits, the cause lies elsewhere, and the cash will tell if it matters.
     unexplained |= fitting.isEmpty();
@@ -159,22 +158,20 @@ final class Suspects {
   private void branch(Map<Claim, List<Long>> outcomes, boolean mayChange) {
     Map<Map<AtomicLong, Long>, List<Guess>> merged = new LinkedHashMap<>();
     for (World world : worlds) {
-      merged.computeIfAbsent(world.states, key -> new ArrayList<>()).addAll(world.guesses);
+      merged.computeIfAbsent(world.states, _ -> new ArrayList<>()).addAll(world.guesses);
     }
     List<World> next = new ArrayList<>();
-    merged.forEach(
-        (states, past) -> {
-          List<Guess> guesses = new ArrayList<>();
-          outcomes.forEach(
-              (claim, last) ->
-                  past.stream()
-                      .filter(each -> mayChange || each.claim.equals(claim))
-                      .map(each -> follow(each, claim, last))
-                      .min(LIKELIEST)
-                      .ifPresent(guesses::add));
-          guesses.sort(LIKELIEST);
-          next.add(new World(states, guesses));
-        });
+    merged.forEach((states, past) -> {
+      List<Guess> guesses = new ArrayList<>();
+      outcomes.forEach((claim, last) ->
+          past.stream()
+              .filter(each -> mayChange || each.claim.equals(claim))
+              .map(each -> follow(each, claim, last))
+              .min(LIKELIEST)
+              .ifPresent(guesses::add));
+      guesses.sort(LIKELIEST);
+      next.add(new World(states, guesses));
+    });
     keep(next, KEPT_BETWEEN_PUBLICATIONS);
   }
 

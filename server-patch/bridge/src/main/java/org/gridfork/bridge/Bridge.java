@@ -77,13 +77,12 @@ public final class Bridge {
 
   public static void main(String[] args) {
     new ProxyAuthenticator(true);
-    vital(
-        () -> {
-          Bridge bridge = new Bridge(Path.of(args[0]));
-          new Thread(() -> vital(bridge::deliver)).start();
-          bridge.logIn();
-          bridge.answer();
-        });
+    vital(() -> {
+      Bridge bridge = new Bridge(Path.of(args[0]));
+      new Thread(() -> vital(bridge::deliver)).start();
+      bridge.logIn();
+      bridge.answer();
+    });
   }
 
   private static void vital(Task task) {

@@ -50,14 +50,13 @@ final class Retailer {
   List<TariffMessage> act(int now, Instant time) {
     costs.update(now);
     List<TariffMessage> messages = new ArrayList<>();
-    offers.forEach(
-        (product, offer) -> {
-          if (!opened || product.isReviewed(now, traits)) {
-            messages.addAll(
-                offer.reprice(product.rate(rivals.bestRate(product.type, time), traits, costs)));
-          }
-          messages.addAll(offer.revocations());
-        });
+    offers.forEach((product, offer) -> {
+      if (!opened || product.isReviewed(now, traits)) {
+        messages.addAll(
+            offer.reprice(product.rate(rivals.bestRate(product.type, time), traits, costs)));
+      }
+      messages.addAll(offer.revocations());
+    });
     opened = true;
     return messages;
   }
