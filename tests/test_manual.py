@@ -71,7 +71,7 @@ def install(page, folder, patch):
 def test_the_examples_run(page, criu, tmp_path, monkeypatch, capfd):
     text, work = page.read_text(), tmp_path / "work"
     if "npm ci" in text and not shutil.which("npm"):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Node and npm are missing: scripts/test installs them")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Node and npm are missing")
     shutil.copytree(ROOT / "examples", work / "examples", ignore=shutil.ignore_patterns("node_modules"))
     if LOG in text and SHARED.exists():
         add_log(work)

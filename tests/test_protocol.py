@@ -23,7 +23,7 @@ FAULTS = re.findall(r"^  (?:async )?(\w+)(?:\(.*\) \{|: \()", PROBE.read_text().
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     if not shutil.which("npm"):
-        (pytest.fail if os.environ.get("CI") else pytest.skip)("Node and npm are missing: scripts/test installs them")
+        (pytest.fail if os.environ.get("CI") else pytest.skip)("Node and npm are missing")
     folder = tmp_path_factory.mktemp("node") / "a broker's folder"
     shutil.copytree(EXAMPLE, folder, symlinks=True)
     if not (folder / "node_modules").exists():
