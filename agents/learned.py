@@ -24,7 +24,7 @@ class Framing(Record):
     actions: str = "relative"
 
     @classmethod
-    def of(cls, actor: Actor) -> "Framing":
+    def of(cls, actor: Actor) -> Framing:
         """Raises InputError unless the actor can play a Power TAC seat."""
         if actor.about.get("task") not in ("wholesale", "tariff"):
             raise InputError("this policy was not trained on a task of Power TAC's")

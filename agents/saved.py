@@ -7,7 +7,7 @@ import zipfile
 import zlib
 from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
@@ -16,7 +16,6 @@ from gridfork.branching_env.core.validation import Record, parse, quoted, read_j
 from gridfork.errors import InputError
 from gridfork.files import drafts
 
-Settings = TypeVar("Settings", bound=Record)
 Arrays = dict[str, NDArray[Any]]
 
 FORMAT = 1
@@ -49,7 +48,7 @@ def write(path: Path, kind: str, settings: Record, arrays: Mapping[str, NDArray[
                 np.save(entry, values, allow_pickle=False)
 
 
-def read(path: Path, kind: str, settings: type[Settings]) -> tuple[Settings, Arrays]:
+def read[Settings: Record](path: Path, kind: str, settings: type[Settings]) -> tuple[Settings, Arrays]:
     try:
         with zipfile.ZipFile(path) as archive:
             entries = archive.infolist()

@@ -4,7 +4,7 @@ import os
 import threading
 import time
 from collections.abc import Iterator, Sequence
-from typing import Any, NoReturn, TypeVar
+from typing import Any, NoReturn
 
 import grpc
 from google.protobuf.message import Message as Protobuf
@@ -14,8 +14,6 @@ from gridfork.snapshot.engine import Group
 from gridfork.spy_broker import gridfork_pb2 as pb
 from gridfork.spy_broker.launch import SERVER, Entrant, programs
 from gridfork.spy_broker.watch import Watch
-
-Reply = TypeVar("Reply", bound=Protobuf)
 
 SERVER_TIMEOUT_S = 300
 _LOG_LINES = 15
@@ -91,7 +89,7 @@ class Spy:
         self.disconnect()
         self.group.close()
 
-    def _method(self, name: str, reply: type[Reply]) -> "grpc.UnaryUnaryMultiCallable[Any, Reply]":
+    def _method[Reply: Protobuf](self, name: str, reply: type[Reply]) -> "grpc.UnaryUnaryMultiCallable[Any, Reply]":
         if self._channel is None:
             self.disconnect()  # an abandoned channel leaves its folder open
             # Through a descriptor, because a socket's path may have only 107 bytes.
@@ -101,14 +99,14 @@ class Spy:
             f"/gridfork.Spy/{name}", lambda each: each.SerializeToString(), reply.FromString
         )
 
-    def _call(self, name: str, request: Protobuf, reply: type[Reply]) -> Reply:
+    def _call[Reply: Protobuf](self, name: str, request: Protobuf, reply: type[Reply]) -> Reply:
         try:
             method = self._method(name, reply)
             with self._watch.over(self._checks()):
                 return method(request)
         except grpc.RpcError as error:
             self._fail(error)
-        except (KeyboardInterrupt, SystemExit):
+        except KeyboardInterrupt, SystemExit:
             self._abandon()
             raise
 

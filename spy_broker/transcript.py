@@ -53,7 +53,7 @@ class Transcript:
             kind, fields = found
             broker = fields.get("broker", "")
             message = pb.Message(broker=broker, **{kind: {"id": int(line.id), **fields}})
-        except (ValueError, KeyError, TypeError, OverflowError):
+        except ValueError, KeyError, TypeError, OverflowError:
             # A broker may send nonsense, such as a tariff of no power type, which the server logs and then refuses.
             if line.method == "-rr":
                 self.unreadable += 1

@@ -46,7 +46,7 @@ FILES = {
     "units in cells": table(
         range(48),
         "time,temp,clouds (%),wind,winddir",
-        lambda hour: map("{}{}".format, imperial(hour), ["", " °F", "%", " km/h", "°"]),
+        lambda hour: map("{}{}".format, imperial(hour), ["", " °F", "%", " km/h", "°"], strict=True),
     ),
     "clocks change": table(range(48), row=summer_time),
     "date and hour": table(

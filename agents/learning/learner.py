@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import replace
-from typing import Any, Generic, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -14,8 +14,6 @@ from gridfork.agents.learning.settings import Settings
 from gridfork.agents.networks import Array
 from gridfork.agents.saved import Arrays
 from gridfork.agents.trainable import Descent, Trainable, tf
-
-S = TypeVar("S", bound=Settings)
 
 
 class Stretch(NamedTuple):
@@ -39,7 +37,7 @@ class Stretch(NamedTuple):
         return self.before + self.timeslots >= self.total
 
 
-class Learner(Generic[S]):
+class Learner[S: Settings]:
     """Turns experience into a better actor. `done` is always the share of the run that is over."""
 
     def __init__(self, settings: S, start: Actor, teacher: Actor | None) -> None:

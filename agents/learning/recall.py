@@ -1,7 +1,7 @@
 """What the methods share that learn off the policy, from a replay buffer."""
 
 from collections.abc import Mapping
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -13,8 +13,6 @@ from gridfork.agents.learning.rollout import Experience
 from gridfork.agents.learning.settings import Replaying
 from gridfork.agents.networks import Array
 from gridfork.agents.saved import Arrays
-
-S = TypeVar("S", bound=Replaying)
 
 _FIRST_CORRECTION = 0.4
 
@@ -30,7 +28,7 @@ class Batch(NamedTuple):
     weights: Array
 
 
-class Recaller(Learner[S]):
+class Recaller[S: Replaying](Learner[S]):
     def __init__(self, settings: S, start: Actor, teacher: Actor | None) -> None:
         super().__init__(settings, start, teacher)
         self._replay = Replay(settings.capacity, settings.priority, shrinks="capacity" not in settings.model_fields_set)

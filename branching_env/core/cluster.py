@@ -16,7 +16,7 @@ from ray.exceptions import RayError, RayTaskError
 from ray.util.scheduling_strategies import NodeAffinitySchedulingStrategy
 
 from gridfork.branching_env.core import remote
-from gridfork.branching_env.core.executor import Move, Run, Trace
+from gridfork.branching_env.core.executor import Run, Trace
 from gridfork.branching_env.core.market import Origin
 from gridfork.errors import CapacityError, EngineError, GridforkError, SetupError
 
@@ -83,9 +83,7 @@ class Cluster:
         if error:
             self._cancel(list(self._tasks))
 
-    def play(
-        self, origin: Origin[Move], runs: Iterable[Run[Move]], tick: Callable[[], None]
-    ) -> Generator[Trace, None, None]:
+    def play[Move](self, origin: Origin[Move], runs: Iterable[Run[Move]], tick: Callable[[], None]) -> Generator[Trace]:
         coming = (_Branch(next(self._numbers), self._pack(run), run.horizon) for run in runs)
         started: deque[_Branch] = deque()
         try:

@@ -2,7 +2,6 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import closing
-from typing import Generic, TypeVar
 
 import numpy as np
 
@@ -16,13 +15,11 @@ from gridfork.branching_env.core.tally import Tally
 from gridfork.branching_env.core.validation import quoted, suggestion
 from gridfork.errors import InputError
 
-Move = TypeVar("Move")
-
 Progress = Callable[[int, int], None]
 """Takes the timeslots played so far, over all branches, and their total."""
 
 
-def evaluate(
+def evaluate[Move](
     origin: Origin[Move],
     request: Request[Move],
     *,
@@ -83,7 +80,7 @@ def check_broker(field: str, broker: str, brokers: Sequence[str]) -> None:
         raise InputError(f"{field}: {quoted(broker)} is not in this game; {suggestion(broker, list(brokers))}")
 
 
-def check_request(origin: Origin[Move], request: Request[Move]) -> int:
+def check_request[Move](origin: Origin[Move], request: Request[Move]) -> int:
     """Check the request against the market, and give the timeslots that each branch will play."""
     if request.timeslot not in (None, origin.timeslot):
         raise InputError(f"timeslot: is {request.timeslot}, but this snapshot is at {origin.timeslot}")
@@ -104,7 +101,7 @@ def check_request(origin: Origin[Move], request: Request[Move]) -> int:
     return horizon
 
 
-def _verdict(
+def _verdict[Move](
     leader: str, tallies: Mapping[str, Tally], baseline: Tally, request: Request[Move]
 ) -> tuple[str | None, bool]:
     base = np.array(baseline.rewards)
@@ -117,7 +114,7 @@ def _verdict(
     return None, statistics.decisive(base, rest.values())
 
 
-def _by_moves(actions: Mapping[str, Sequence[Move]]) -> list[list[str]]:
+def _by_moves[Move](actions: Mapping[str, Sequence[Move]]) -> list[list[str]]:
     """The names of equal actions, grouped. Not every move has a hash, so only those that read alike are compared."""
     groups: dict[str, list[str]] = {}
     alike: dict[str, list[str]] = {}
@@ -130,7 +127,7 @@ def _by_moves(actions: Mapping[str, Sequence[Move]]) -> list[list[str]]:
     return list(groups.values())
 
 
-class _Contest(Generic[Move]):
+class _Contest[Move]:
     """Plays a request's actions on trials, and counts the work."""
 
     def __init__(

@@ -10,13 +10,10 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import islice
 from queue import SimpleQueue
-from typing import Generic, Protocol, TypeVar
+from typing import Protocol
 
 from gridfork.branching_env.core.market import Books, Origin, Refusal
 from gridfork.errors import CapacityError, InputError
-
-Move = TypeVar("Move")
-T = TypeVar("T")
 
 _THREAD_NAME = "gridfork-branch"
 
@@ -32,7 +29,7 @@ class Trace:
 
 
 @dataclass(frozen=True)
-class Run(Generic[Move]):
+class Run[Move]:
     """One branch to play. `trial` is None for the actual future."""
 
     trial: int | None
@@ -54,9 +51,7 @@ class Run(Generic[Move]):
 
 
 class Executor(Protocol):
-    def play(
-        self, origin: Origin[Move], runs: Iterable[Run[Move]], tick: Callable[[], None]
-    ) -> Generator[Trace, None, None]:
+    def play[Move](self, origin: Origin[Move], runs: Iterable[Run[Move]], tick: Callable[[], None]) -> Generator[Trace]:
         """Yield the runs' traces in order, holding only a few at a time.
 
         `tick` is called in the caller's thread for each timeslot played. The first failure is raised. However the
@@ -80,15 +75,13 @@ class Threads:
         """How many jobs run at once."""
         return min(self.workers or usable_cores(), usable_cores())
 
-    def play(
-        self, origin: Origin[Move], runs: Iterable[Run[Move]], tick: Callable[[], None]
-    ) -> Generator[Trace, None, None]:
+    def play[Move](self, origin: Origin[Move], runs: Iterable[Run[Move]], tick: Callable[[], None]) -> Generator[Trace]:
         jobs = (functools.partial(run.play, origin) for run in runs)
         return self.each(jobs, tick, squeeze=self.workers is None)
 
-    def each(
+    def each[T](
         self, jobs: Iterable[Callable[[Callable[[], None]], T]], tick: Callable[[], None], *, squeeze: bool = False
-    ) -> Generator[T, None, None]:
+    ) -> Generator[T]:
         """As `play`, for any work. A job calls its argument after each timeslot, which may raise to stop it.
 
         With `squeeze` the last job waits for no core. Eight actions and a baseline would end with one core at work.
@@ -138,7 +131,7 @@ class Threads:
                     finished.add(event)
 
 
-def _with_second_try(
+def _with_second_try[T](
     job: Callable[[Callable[[], None]], T], report: Callable[[], None], earlier: Sequence[Future[T]]
 ) -> T:
     """There may be memory for one job a core and no more, so a refused one waits for those that began before it."""

@@ -82,7 +82,7 @@ def _title(words: str) -> dict[str, Any]:
     return {"text": words, "standoff": 8, "font": {"size": 13}}
 
 
-def _accounts(actions: Sequence["ActionOutcome"]) -> list[str]:
+def _accounts(actions: "Sequence[ActionOutcome]") -> list[str]:
     """Those that would show, in the ledger's order."""
     amounts = [(account, abs(amount)) for action in actions for account, amount in action.breakdown.items()]
     least = max((amount for _, amount in amounts), default=0) / 500

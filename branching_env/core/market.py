@@ -3,9 +3,7 @@
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass
-from typing import Literal, Protocol, Self, TypeVar
-
-Move_contra = TypeVar("Move_contra", contravariant=True)
+from typing import Literal, Protocol, Self
 
 Accounts = Mapping[str, Mapping[str, float]]
 """Money by broker, then by ledger account. Every broker has the same accounts at every timeslot."""
@@ -36,7 +34,7 @@ class Books(Protocol):
         """
 
 
-class Market(Protocol[Move_contra]):
+class Market[Move](Protocol):
     """A running game."""
 
     @property
@@ -51,14 +49,14 @@ class Market(Protocol[Move_contra]):
     @property
     def refused(self) -> Sequence[Refusal]: ...
 
-    def apply(self, broker: str, moves: Sequence[Move_contra]) -> None: ...
+    def apply(self, broker: str, moves: Sequence[Move]) -> None: ...
 
     def run(self, timeslots: int) -> None: ...
 
-    def snapshot(self) -> "Origin[Move_contra]": ...
+    def snapshot(self) -> Origin[Move]: ...
 
 
-class Origin(Protocol[Move_contra]):
+class Origin[Move](Protocol):
     """A market frozen at a timeslot. Threads may branch it at once."""
 
     @property
@@ -76,8 +74,8 @@ class Origin(Protocol[Move_contra]):
     @property
     def brokers(self) -> Sequence[str]: ...
 
-    def check(self, broker: str, moves: Sequence[Move_contra], until: int) -> None:
+    def check(self, broker: str, moves: Sequence[Move], until: int) -> None:
         """Raise InputError, as `[2].delivery: …`, for a move that cannot be made between now and timeslot `until`."""
 
-    def branch(self, trial: int | None = None) -> AbstractContextManager[Market[Move_contra]]:
+    def branch(self, trial: int | None = None) -> AbstractContextManager[Market[Move]]:
         """A copy on the actual future, or on fresh future number `trial`."""

@@ -9,15 +9,13 @@ import traceback
 from collections.abc import Callable
 from contextlib import closing
 from dataclasses import dataclass
-from typing import Any, Protocol, TypeVar
+from typing import Any, Protocol
 
 import ray
 
 from gridfork.branching_env.core.executor import Run, Threads, Trace
 from gridfork.branching_env.core.market import Origin
 from gridfork.errors import GridforkError, InputError
-
-T = TypeVar("T")
 
 _REPORT_EVERY_S = 0.5
 
@@ -40,8 +38,8 @@ class Order:
     """One evaluation, as each of its tasks gets it. Ray copies what is referred to once a node, when asked."""
 
     name: str
-    recipe: "ray.ObjectRef[bytes]"
-    files: "ray.ObjectRef[Any]"
+    recipe: ray.ObjectRef[bytes]
+    files: ray.ObjectRef[Any]
     board: Any
 
 
@@ -123,7 +121,7 @@ def _origin(order: Order) -> Origin[Any]:
     return _opened[order.name]
 
 
-def _apart(job: Callable[[Callable[[], None]], T], tick: Callable[[], None] = lambda: None) -> T:
+def _apart[T](job: Callable[[Callable[[], None]], T], tick: Callable[[], None] = lambda: None) -> T:
     """Ray cancels with a KeyboardInterrupt in this thread. The job has another, and so always closes its game whole."""
     with closing(Threads(1).each([job], tick)) as results:
         return next(results)

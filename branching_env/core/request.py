@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import Annotated, Any, Generic, Literal, Self, TypeVar
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
 from pydantic.json_schema import SkipJsonSchema
@@ -10,8 +10,6 @@ from pydantic.json_schema import SkipJsonSchema
 from gridfork.branching_env.core import halving
 from gridfork.branching_env.core.market import Accounts
 from gridfork.branching_env.core.validation import Integer, Number, Record
-
-Move = TypeVar("Move")
 
 MAX_BYTES = 4 << 20
 MAX_ACTIONS = 1_000
@@ -43,7 +41,7 @@ def _default_trials(fields: dict[str, Any]) -> int:
     return 8
 
 
-class Request(Record, Generic[Move]):
+class Request[Move](Record):
     """Actions to compare with the baseline, for one broker, from one timeslot."""
 
     timeslot: Annotated[Integer, Field(ge=0)] | None = None

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Generic, TypeVar
+from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field
@@ -18,9 +18,7 @@ from gridfork.branching_env.core.request import MAX_TRIALS, Request
 from gridfork.branching_env.core.result import ActionOutcome, Result
 from gridfork.branching_env.core.validation import Integer, Number, Record
 
-Move = TypeVar("Move")
-
-Seek = Callable[[int], AbstractContextManager[Origin[Move]]]
+type Seek[Move] = Callable[[int], AbstractContextManager[Origin[Move]]]
 """Gives the game as it stood at a timeslot."""
 
 _SCREENING, _SHORTLISTING = 0.5, 0.15
@@ -41,7 +39,7 @@ class Effort(Record):
 
 
 @dataclass(frozen=True, eq=False)
-class Decision(Generic[Move]):
+class Decision[Move]:
     """Something that a broker did, and what it could have done instead."""
 
     timeslot: int
@@ -55,7 +53,7 @@ class Decision(Generic[Move]):
 
 
 @dataclass(frozen=True)
-class Screening(Generic[Move]):
+class Screening[Move]:
     """A first look. The highest of many noisy effects leans high, so these only choose what to confirm."""
 
     decision: Decision[Move]
@@ -72,7 +70,7 @@ class Screening(Generic[Move]):
 
 
 @dataclass(frozen=True)
-class Finding(Generic[Move]):
+class Finding[Move]:
     """A decision's leading alternative, measured on trials that played no part in choosing it."""
 
     decision: Decision[Move]
@@ -95,7 +93,7 @@ class Finding(Generic[Move]):
 
 
 @dataclass(frozen=True)
-class Search(Generic[Move]):
+class Search[Move]:
     findings: Sequence[Finding[Move]]
     """The decisive ones first, and then by effect."""
     screened: Sequence[Screening[Move]]
@@ -105,7 +103,7 @@ class Search(Generic[Move]):
     seconds: float
 
 
-def search(
+def search[Move](
     seek: Seek[Move],
     broker: str,
     decisions: Sequence[Decision[Move]],
@@ -136,7 +134,7 @@ def search(
     )
 
 
-def _leaders(screened: Sequence[Screening[Move]], count: int) -> list[Screening[Move]]:
+def _leaders[Move](screened: Sequence[Screening[Move]], count: int) -> list[Screening[Move]]:
     by_subject: dict[str, Screening[Move]] = {}
     for each in sorted(screened, key=lambda each: -each.effect):
         if each.effect > 0:
@@ -144,7 +142,7 @@ def _leaders(screened: Sequence[Screening[Move]], count: int) -> list[Screening[
     return list(by_subject.values())[:count]
 
 
-class _Work(Generic[Move]):
+class _Work[Move]:
     """Plays the branches, and keeps the time."""
 
     def __init__(self, seek: Seek[Move], broker: str, effort: Effort, clock: Callable[[], float]) -> None:
@@ -258,7 +256,7 @@ class _Work(Generic[Move]):
         return result
 
 
-class _Later(Generic[Move]):
+class _Later[Move]:
     """An origin whose trials count from `first`. Screening leaves the first ones, a request's own, for confirming."""
 
     def __init__(self, origin: Origin[Move], first: int) -> None:

@@ -6,14 +6,13 @@ import operator
 import reprlib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Annotated, Any, TypeVar
+from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, TypeAdapter, ValidationError
 from pydantic_core import ErrorDetails
 
 from gridfork.errors import InputError
 
-T = TypeVar("T")
 Schema = Mapping[str, Any]
 
 MAX_NESTING = 100
@@ -65,7 +64,7 @@ class Record(BaseModel):
         __init__.__pydantic_base_init__ = True
 
 
-def parse(model: type[T] | TypeAdapter[T], data: object, what: str) -> T:
+def parse[T](model: type[T] | TypeAdapter[T], data: object, what: str) -> T:
     """Validate `data`, or raise InputError as `actions["buy"][0].mwh: …`.
 
     `what` names the whole, where the fault lies in no field or the whole is a list (`moves[0].mwh: …`).
@@ -87,7 +86,7 @@ def read_json(data: bytes, what: str = "JSON") -> Any:
         raise InputError(f"{what}: cannot be read: {error}") from None
 
 
-def shallow(value: T) -> T:
+def shallow[T](value: T) -> T:
     """Raises ValueError for lists and objects that nest so deeply that reading them would exhaust the stack."""
     level: list[Any] = [[value]]
     for _ in range(MAX_NESTING + 1):
@@ -122,7 +121,7 @@ def suggestion(name: object, known: list[str]) -> str:
     return f"expected one of {', '.join(map(quoted, known))}"
 
 
-def named(field: str, name: object, known: Mapping[str, T]) -> T:
+def named[T](field: str, name: object, known: Mapping[str, T]) -> T:
     if not isinstance(name, str) or name not in known:
         raise InputError(f"{field}: {quoted(name)} is unknown; {suggestion(name, list(known))}")
     return known[name]

@@ -66,7 +66,7 @@ class Data:
     def frame(self, name: str) -> "DataFrame":
         """A table, or a type of message, by its name."""
         schema = self.schema(name)
-        frame: DataFrame = pa.Table.from_batches(self.batches(name), schema).to_pandas()
+        frame: "DataFrame" = pa.Table.from_batches(self.batches(name), schema).to_pandas()
         gappy = {each.name: "Int64" for each in schema if each.nullable and each.type == pa.int64()}
         return frame.astype(gappy) if gappy else frame
 

@@ -6,7 +6,7 @@ import threading
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from typing import Annotated, Any, ClassVar, Generic, NamedTuple, Self, TypeVar
+from typing import Annotated, Any, ClassVar, NamedTuple, Self
 
 import numpy as np
 from gymnasium import spaces
@@ -19,7 +19,6 @@ from gridfork.branching_env.core.validation import Integer, Number, Record
 from gridfork.branching_env.gym.spaces import Observations, alternatives, checked
 from gridfork.errors import InputError
 
-State = TypeVar("State")
 Mask = NDArray[np.bool_]
 Act = Callable[[Observations], ArrayLike]
 """Takes one observation a lane, and gives one action a lane."""
@@ -56,7 +55,7 @@ class _Meter:
         self.lock = threading.Lock()
 
 
-class BatchEnv(ABC, Generic[State]):
+class BatchEnv[State](ABC):
     """Several episodes at once, one a lane, in one market. Close it, or use `with`.
 
     A market's subclass keeps all that a step changes in `_state`. Branches share everything else.
@@ -100,7 +99,7 @@ class BatchEnv(ABC, Generic[State]):
     def _freeze(self) -> Callable[[int | None], State]:
         """Gives copies of the present state, on the actual future or on a trial's, from any thread."""
 
-    def _release(self, state: State) -> None:
+    def _release(self, state: State) -> None:  # noqa: B027  # most states own nothing
         """Lets go of what a state owns."""
 
     @property

@@ -5,7 +5,7 @@ import functools
 import threading
 from collections.abc import Callable, Sequence
 from contextlib import AbstractContextManager, ExitStack
-from typing import Generic, Self, TypeVar
+from typing import Self
 
 import numpy as np
 
@@ -22,7 +22,6 @@ from gridfork.branching_env.wholesale.rewards import Outcome
 from gridfork.branching_env.wholesale.task import Task
 from gridfork.spy_broker.gridfork_pb2 import Message
 
-State = TypeVar("State")
 Opener = Callable[[], AbstractContextManager[Game]]
 """Starts a game, or a branch, that an environment may play."""
 
@@ -32,7 +31,7 @@ BASELINE_SEATS = (MANUAL, "thesis")
 _DROP_ORDERS: Move = Drop(messages=("order",))
 
 
-class Beginnings(Generic[State]):
+class Beginnings[State]:
     """The snapshots that `reset` serves. Each is made when it is first drawn, and the first at once."""
 
     def __init__(self, openers: Sequence[Opener], prepare: Callable[[Game], Callable[[int | None], State]]) -> None:

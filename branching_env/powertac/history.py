@@ -108,7 +108,7 @@ class History:
     def append(self, entry: Entry | bytes) -> None:
         self._entries.append(entry)
 
-    def until(self, timeslot: int) -> "History":
+    def until(self, timeslot: int) -> History:
         return History(self._entries[: timeslot - FIRST_TIMESLOT + 1])
 
 

@@ -94,7 +94,7 @@ class Observation:
     """Its mail of this timeslot, order books included, with Power TAC's signs. Not to be changed."""
     refused: tuple[Refusal, ...] = ()
     """Those of its policy's moves that this timeslot did not carry out in full."""
-    rivals: Mapping[str, "Observation"] = field(default_factory=dict, repr=False)
+    rivals: Mapping[str, Observation] = field(default_factory=dict, repr=False)
     """Under `Reveal`, what every other broker knows."""
     key: int = field(default=0, repr=False)
 

@@ -15,8 +15,9 @@ from gridfork.branching_env.powertac.state import State
 from gridfork.errors import RecordError
 from gridfork.snapshot.engine import Plan
 from gridfork.spy_broker import gridfork_pb2 as pb
-from gridfork.spy_broker import launch, messages, weather
+from gridfork.spy_broker import launch, messages
 from gridfork.spy_broker.messages import FIRST_TIMESLOT, ID_RANGE, OPEN_TIMESLOTS, Letter
+from gridfork.spy_broker.weather import Recorded
 
 FILE = "script.bin"
 FORMAT = 1
@@ -45,9 +46,9 @@ class Script:
     def scene(self, timeslot: int) -> pb.Script.Scene:
         return self.content.scenes[timeslot - FIRST_TIMESLOT]
 
-    def weather(self) -> weather.Recorded:
+    def weather(self) -> Recorded:
         rows = np.array([list(each.outlook) for each in self.content.scenes])
-        return weather.Recorded(rows.reshape(len(rows), OPEN_TIMESLOTS + 1, -1))
+        return Recorded(rows.reshape(len(rows), OPEN_TIMESLOTS + 1, -1))
 
     def plan(self, plan: Plan, *, study: bool = False) -> Plan:
         """The agent looks for these files as the server starts, so its start-up serves no other game."""

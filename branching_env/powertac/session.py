@@ -77,7 +77,7 @@ class Session:
         """Raises EngineError unless the copy answers with the state's digest."""
         try:
             spy = _copy(stage, folder, state.digest)
-        except (EngineError, ServerError):  # one killed CRIU must not condemn a sound snapshot
+        except EngineError, ServerError:  # one killed CRIU must not condemn a sound snapshot
             spy = _copy(stage, folder, state.digest)
         return cls(stage, spy, state, restored=True)
 

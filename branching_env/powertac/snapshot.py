@@ -104,7 +104,7 @@ class Snapshot:
         return self._stage.scenario.retailers
 
     @property
-    def unobserved(self) -> "_Frugal":
+    def unobserved(self) -> _Frugal:
         """The same as an origin for evaluations, whose branches are quicker."""
         return _Frugal(self)
 
@@ -184,7 +184,7 @@ class Snapshot:
         lease, state = self._files()
         try:
             return Session.restore(self._stage, lease.folder, state.fork())
-        except (EngineError, ServerError):
+        except EngineError, ServerError:
             lease, state = self._files(damaged=lease)
             return Session.restore(self._stage, lease.folder, state.fork())
 

@@ -21,10 +21,11 @@ from gridfork.branching_env.store.record import Record
 from gridfork.errors import InputError, RecordError
 from gridfork.snapshot import engines
 from gridfork.snapshot.engine import Engine, Plan
-from gridfork.spy_broker import boot, launch, weather, weather_files
+from gridfork.spy_broker import boot, launch, weather_files
 from gridfork.spy_broker.launch import Entrant
 from gridfork.spy_broker.messages import FIRST_TIMESLOT
 from gridfork.spy_broker.runtime import runtime
+from gridfork.spy_broker.weather import Generated, Weather
 
 Loader = Callable[[str, Path], Policy]
 """Makes the policy of a name, looking for modules in a folder too. Raises InputError."""
@@ -138,12 +139,12 @@ class Stage:
         plan = launch.game(scenario.seed, scenario.timeslots, self.entrants, scenario.server, self._boot(), randomness)
         return self.script.plan(plan) if self.script else plan
 
-    def weather(self) -> weather.Weather:
+    def weather(self) -> Weather:
         if self.script:
             return self.script.weather()
         start_ms = boot.start_ms(self._boot())
         if self.scenario.weather is None:
-            return weather.Generated.at(FIRST_TIMESLOT, start_ms)
+            return Generated.at(FIRST_TIMESLOT, start_ms)
         timeslots = range(FIRST_TIMESLOT, self.scenario.last_timeslot + 1)
         file = weather_files.read(self.record.file(_WEATHER), self.record.header["randomness"])
         return file.recorded(start_ms, timeslots, self.scenario.seed)

@@ -31,7 +31,7 @@ class Standing:
     trades: bool
     """False for a seat with no policy, whose every gap is left to the balancing market."""
 
-    def positions(self, marks: "Books") -> float:
+    def positions(self, marks: Books) -> float:
         needed = self.needed_mwh @ marks.prices if self.trades else self.needed_mwh.sum() * marks.shortfall_price
         return float(needed) + self.surplus_mwh * marks.surplus_price
 

@@ -53,7 +53,7 @@ class Trading:
         opposite = fills.groupby("delivery")["mwh"].transform("sum") - alike
         unneeded = (((side * surplus).clip(lower=0) + opposite) / alike).clip(upper=1).fillna(0)
         premium = (fills["net"] * (fills["price"] - self._price)).clip(lower=0)
-        waste: pd.Series[float] = premium + unneeded * fills["mwh"] * self._price / 2
+        waste: "pd.Series[float]" = premium + unneeded * fills["mwh"] * self._price / 2
         return waste
 
     def unusual_orders(self) -> Iterator[Suspect]:

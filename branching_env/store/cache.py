@@ -77,7 +77,7 @@ def find(record: Record, stamp: str, timeslot: int) -> Lease | None:
     folder = record.folder / _SNAPSHOTS / f"{timeslot}-{stamp}"
     try:
         lock = _lock(folder, fcntl.LOCK_SH)
-    except (FileNotFoundError, BlockingIOError):
+    except FileNotFoundError, BlockingIOError:
         return None
     try:
         os.utime(folder)  # for eviction's order; it fails if the folder went just before the lock
@@ -134,7 +134,7 @@ def evict() -> bool:
                 del sizes[folder]
             elif not (record.pinned or record.unrepeatable):
                 unproven = unproven or record.game
-        except (FileNotFoundError, UnknownGameError):  # another process was quicker
+        except FileNotFoundError, UnknownGameError:  # another process was quicker
             del sizes[folder]
         except BlockingIOError:
             pass

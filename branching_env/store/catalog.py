@@ -45,7 +45,7 @@ def list_games() -> list[GameInfo]:
     for folder in disk.games_folder().iterdir():
         try:
             games.append(show(folder.name))
-        except (UnknownGameError, FileNotFoundError):
+        except UnknownGameError, FileNotFoundError:
             pass  # just starting, or just deleted
         except GridforkError as error:
             logging.getLogger("gridfork").warning("%s", error)

@@ -175,7 +175,7 @@ class Blotter:
         """Draws keyed by the future, timeslot and this purpose, so that no action shifts them."""
         return np.random.default_rng(keys.key(self.key, self.timeslot, *purpose))
 
-    def after(self, news: News) -> tuple["Blotter", Settlement, Floats]:
+    def after(self, news: News) -> tuple[Blotter, Settlement, Floats]:
         """The next timeslot's view, the delivery that closed in it, and what each lane paid in its auction."""
         now = self.timeslot + 1
         lane = now % LANES
@@ -245,7 +245,7 @@ def place(trader: Trader, blotter: Blotter) -> Orders:
     answer = trader(blotter)
     try:
         mwh, limit = (np.broadcast_to(np.asarray(each, np.float64), LANES) for each in answer)
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         raise InputError(f"trader: should give MWh and limits, {LANES} of each, not {answer!r}") from None
     if not np.isfinite(mwh).all() or np.isinf(limit).any():
         raise InputError("trader: gave an MWh that is not finite, or an infinite limit")

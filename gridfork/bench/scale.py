@@ -14,7 +14,7 @@ import tempfile
 from collections.abc import Callable
 from concurrent.futures import ProcessPoolExecutor
 from pathlib import Path
-from typing import Any, NamedTuple, TypeVar
+from typing import Any, NamedTuple
 
 from gridfork import Game
 from gridfork.bench import common, inputs
@@ -28,7 +28,6 @@ from gridfork.snapshot.criu import tree
 from gridfork.spy_broker import logfile, weather_files
 from gridfork.workflows import operations
 
-T = TypeVar("T")
 Job = Callable[[], int | None]
 """Gives the most memory that processes of its own held, if it has any."""
 Reader = Callable[[Path], None]
@@ -114,7 +113,7 @@ def _growth(name: str, size: int, least: Job, usual: Job, large: Job) -> list[Fi
     ]
 
 
-def _apart(work: Callable[..., T], *arguments: Any) -> T:
+def _apart[T](work: Callable[..., T], *arguments: Any) -> T:
     context = multiprocessing.get_context("forkserver")
     context.set_forkserver_preload([__name__, "pandas"])
     with ProcessPoolExecutor(1, context, _move_in, (folders.home(),)) as pool:

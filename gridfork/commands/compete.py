@@ -37,7 +37,7 @@ def compete(
 
     where = {"name": name, "url": url, "scheduler": scheduler, "tournament": tournament, "token": token}
     how = {"games": games, "wait_s": wait_s, "timeout_s": timeout_s, "seed": seed, "strict": strict}
-    played: list[Played] = []
+    played: "list[Played]" = []
     try:
         with terminal.working():
             for each in tournaments.games(policy, config, where | how, _notes()):

@@ -136,7 +136,7 @@ def settings(pairs: list[str] | None, **options: Any) -> dict[str, Any]:
             raise InputError(f"--set: {name} is given already, by --{name} or by another --set")
         try:
             given[name] = json.loads(text)
-        except (ValueError, RecursionError):
+        except ValueError, RecursionError:
             given[name] = text
     return given
 

@@ -39,7 +39,7 @@ class _Options(Model):
 
     def read(self) -> tuple[Sequence[Recording], Model]:
         recordings = [Recording.of_game(Game.open(each).data, self.broker) for each in self.games]
-        recordings += map(Recording.of_files, self.prices, self.usage)
+        recordings += map(Recording.of_files, self.prices, self.usage, strict=True)
         whole_portfolio = {} if self.broker is None else {"customers": None, "share": 1}
         given = self.model_dump(include=self.model_fields_set & Model.model_fields.keys())
         return recordings, Model.model_validate(whole_portfolio | given)

@@ -64,7 +64,7 @@ class Sheet:
     lines: Sequence[int]
     """Each row's line in the file."""
     separator: str
-    whole: "Sheet | None" = None
+    whole: Sheet | None = None
     """The table that this is a part of."""
     iso_offsets: bool = False
     """Leaves every other form of UTC offset to pandas, which misreads it. Only for games that were played so."""
@@ -337,7 +337,7 @@ def _with_units(header: list[str], body: list[tuple[int, list[str]]]) -> list[st
     if any(re.search(r"\d{4}|\d[/.]\d", cell) for cell in body[0][1]):
         return header
     units = (cell.strip("()[]-") for cell in body.pop(0)[1] + [""] * len(header))
-    return list(map(_with_unit, header, units))
+    return list(map(_with_unit, header, units, strict=False))
 
 
 def _with_unit(name: str, unit: str) -> str:

@@ -80,7 +80,7 @@ class Knowledge(BaseModel):
     customers: Mapping[str, Population]
     messages: list[dict[str, Any]] | None = Field(description="Its mail of this timeslot, with `messages=true`")
     refused: tuple[Refusal, ...]
-    rivals: Mapping[str, "Knowledge"] = Field(description="After a `reveal` move, what the others know")
+    rivals: Mapping[str, Knowledge] = Field(description="After a `reveal` move, what the others know")
 
     @classmethod
     def of(cls, seen: Observation, *, history: bool, messages: bool) -> Self:

@@ -4,7 +4,7 @@ import asyncio
 import json
 import re
 from collections.abc import Callable
-from typing import Annotated, Any, TypeVar
+from typing import Annotated, Any
 
 from fastapi import Depends, Path, Request, Response
 from starlette.concurrency import run_in_threadpool
@@ -18,8 +18,6 @@ from gridfork.service.shelf import Row
 from gridfork.service.tasks import Tasks
 from gridfork.service.warm import Warm
 from gridfork.service.work import Lane, Task, Watch
-
-T = TypeVar("T")
 
 WORKERS = 8
 
@@ -64,7 +62,7 @@ class Exchange:
     async def is_abandoned(self) -> bool:
         return self.service.stopping() or await self._http.is_disconnected()
 
-    async def wait(self, lane: Lane, work: Callable[[Watch], T]) -> T:
+    async def wait[T](self, lane: Lane, work: Callable[[Watch], T]) -> T:
         """The work is given up when the client leaves."""
         watch = Watch(self.service.stopping)
 

@@ -4,14 +4,12 @@ import threading
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
-from typing import Any, TypeVar
+from typing import Any
 
 from starlette.exceptions import HTTPException
 
 from gridfork.branching_env.core.evaluate import Progress
 from gridfork.service.answers import Kind, Stage
-
-T = TypeVar("T")
 
 RETRY_AFTER_S = 2
 
@@ -24,7 +22,7 @@ class Abandoned(HTTPException):
 class Watch:
     """Work reports to it, and is stopped by it between timeslots."""
 
-    def __init__(self, stopping: Callable[[], bool], report: Callable[["Watch"], None] = lambda _: None) -> None:
+    def __init__(self, stopping: Callable[[], bool], report: Callable[[Watch], None] = lambda _: None) -> None:
         self.given_up = False
         self.progress: Stage | None = None
         self.game: str | None = None
@@ -64,7 +62,7 @@ class Lane:
         self._lock = threading.Lock()
         self._taken = 0
 
-    def submit(self, work: Callable[[], T], *, always: bool = False) -> Future[T]:
+    def submit[T](self, work: Callable[[], T], *, always: bool = False) -> Future[T]:
         with self._lock:
             if self._taken >= self._room and not always:
                 message = f"the service has no room for more {self._what} ({self._room} at a time); try again soon"

@@ -3,7 +3,7 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 from gridfork.agents.thesis import Thesis
 from gridfork.branching_env.core import comparison
@@ -17,7 +17,6 @@ from gridfork.branching_env.powertac.scenario import MANUAL, Broker, Scenario
 from gridfork.branching_env.powertac.stage import fork_policy
 from gridfork.errors import InputError
 
-T = TypeVar("T")
 Contestant = str | Path | Policy | Mapping[str, Any]
 """A policy or its name or path, "reference", a jar's path, or what a scenario says of a broker."""
 
@@ -64,7 +63,7 @@ def compare(
     return comparison.compare(place, seeds, progress=progress, workers=workers)
 
 
-def by_name(contestants: Sequence[T] | Mapping[str, T]) -> dict[str, T]:
+def by_name[T](contestants: Sequence[T] | Mapping[str, T]) -> dict[str, T]:
     if isinstance(contestants, Mapping):
         return {str(name): each for name, each in contestants.items()}
     if isinstance(contestants, str) or not isinstance(contestants, Sequence):

@@ -8,7 +8,6 @@ import struct
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import TypeVar
 
 MOUNT, HOSTNAME, IPC, PID, NETWORK = 0x20000, 0x4000000, 0x8000000, 0x20000000, 0x40000000
 _MS_RDONLY, _MS_NOSUID, _MS_NODEV, _MS_REMOUNT, _MS_BIND, _MS_REC, _MS_PRIVATE = 1, 2, 4, 32, 1 << 12, 1 << 14, 1 << 18
@@ -19,10 +18,9 @@ LOOPBACK_UP = (_SIOCSIFFLAGS, struct.pack("16sH22x", b"lo", _IFF_UP))
 """The arguments of a socket's ioctl."""
 
 _libc = ctypes.CDLL(None, use_errno=True)
-_T = TypeVar("_T")
 
 
-def in_thread(work: Callable[[], _T]) -> _T:
+def in_thread[T](work: Callable[[], T]) -> T:
     """Do `work` in a new thread. The functions below are for such a thread alone."""
     with ThreadPoolExecutor(1) as pool:
         return pool.submit(work).result()

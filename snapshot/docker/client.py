@@ -21,7 +21,7 @@ _TIMEOUT_S = 300
 
 
 @contextmanager
-def connected(address: Path | None, version: str | None = None) -> Iterator[APIClient]:
+def connected(address: Path | None, version: str | None = None) -> "Iterator[APIClient]":
     """A client of the daemon at that socket, or with None of the one that the user's `docker` command reaches."""
     import docker
 

@@ -7,7 +7,6 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from pathlib import Path
-from typing import TypeVar
 
 from docker import APIClient
 
@@ -20,8 +19,6 @@ from gridfork.snapshot.docker.container import Container
 from gridfork.snapshot.engine import Group, Plan, Program
 from gridfork.snapshot.runs import Run
 
-_T = TypeVar("_T")
-_R = TypeVar("_R")
 _UNREAD = "unread"
 _PIPE_BYTES = 1 << 20
 
@@ -207,10 +204,10 @@ class _Group:
             time.sleep(0.002)
         return int(pid)
 
-    def _each(self, work: Callable[[APIClient, _T], _R], items: Iterable[_T]) -> list[_R]:
+    def _each[T, R](self, work: Callable[[APIClient, T], R], items: Iterable[T]) -> list[R]:
         """Do `work` on all items at once. All of it has ended by the time that an error is raised."""
 
-        def connected(item: _T) -> _R:
+        def connected(item: T) -> R:
             with self._engine.connected() as api:
                 return work(api, item)
 

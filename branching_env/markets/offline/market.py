@@ -92,7 +92,7 @@ class OfflineMarket:
         for _ in range(timeslots):
             self._play()
 
-    def snapshot(self) -> "OfflineSnapshot":
+    def snapshot(self) -> OfflineSnapshot:
         return OfflineSnapshot(self._fork(None))
 
     def __enter__(self) -> Self:

@@ -38,7 +38,7 @@ class Terms(Record):
                     f"cash: {cash} buys no share of {quoted(name)}, at {price:,.2f} on {prices.dates[day]}"
                 )
 
-    def open(self, tape: Tape, day: int) -> "Account":
+    def open(self, tape: Tape, day: int) -> Account:
         stocks = tape.bars.shape[1]
         return Account(tape, day, self.cost, self.cash, self.cash, (0,) * stocks, (0.0,) * stocks, 0.0)
 
@@ -68,16 +68,16 @@ class Account(NamedTuple):
 
     @property
     def values(self) -> list[float]:
-        return list(map(operator.mul, self.shares, self.closes))
+        return list(map(operator.mul, self.shares, self.closes, strict=True))
 
     @property
     def worth(self) -> float:
         return self.cash + sum(self.values)
 
-    def step(self, orders: Orders) -> "Account":
+    def step(self, orders: Orders) -> Account:
         return self.fill(orders, self.tape.opens(self.day + 1))._replace(day=self.day + 1)
 
-    def fill(self, orders: Orders, prices: Sequence[float]) -> "Account":
+    def fill(self, orders: Orders, prices: Sequence[float]) -> Account:
         account = self
         for stock, part in enumerate(orders):
             if part < 0:
@@ -88,7 +88,7 @@ class Account(NamedTuple):
                 account = account.trade(stock, self._bought(part * cash, prices[stock]), prices[stock])
         return account
 
-    def trade(self, stock: int, wanted: int, price: float) -> "Account":
+    def trade(self, stock: int, wanted: int, price: float) -> Account:
         """Buys, or below 0 sells, as many of the wanted shares as it can. It neither borrows nor sells short."""
         if not (count := min(max(wanted, -self.shares[stock]), self._bought(self.cash, price))):
             return self

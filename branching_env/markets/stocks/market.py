@@ -116,7 +116,7 @@ class StockMarket:
             facts = self.digest, self.account.cash, self.account.shares, self.account.closes
             self.digest = hashlib.sha256(repr(facts).encode()).hexdigest()
 
-    def snapshot(self) -> "StockSnapshot":
+    def snapshot(self) -> StockSnapshot:
         return StockSnapshot(self._fork(self.account), self.last_timeslot)
 
     def __enter__(self) -> Self:

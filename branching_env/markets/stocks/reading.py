@@ -11,7 +11,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeAlias
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
@@ -25,8 +25,8 @@ from gridfork.files.sheet import Sheet
 if TYPE_CHECKING:
     import pandas as pd
 
-One: TypeAlias = "str | Path | pd.DataFrame | Prices"
-Source: TypeAlias = "One | Sequence[One] | Mapping[str, One] | None"
+type One = str | Path | pd.DataFrame | Prices
+type Source = One | Sequence[One] | Mapping[str, One] | None
 
 BUILT_IN = ("sp500", "nasdaq")
 

@@ -49,7 +49,7 @@ class Tape:
         found: NDArray[np.float32] = self._blocks[block][row]
         return found
 
-    def redrawn(self, day: int, days: int, trial: int, lane: int = 0) -> "Tape":
+    def redrawn(self, day: int, days: int, trial: int, lane: int = 0) -> Tape:
         """The same up to `day`. Each of the next `days` moves all stocks as one earlier day did, drawn at random."""
         rng = np.random.default_rng([trial % 2**64, day, lane])
         drawn = rng.integers(max(1, day + 1 - POOL), day + 1, days)
@@ -59,7 +59,7 @@ class Tape:
         future[..., :VOLUME] *= levels[:-1, :, None]
         return Tape(np.concatenate([self.bars[: day + 1], future]), self._filtered)
 
-    def varied(self, day: int, days: int, kinds: Collection[Augmentation], rng: np.random.Generator) -> "Tape":
+    def varied(self, day: int, days: int, kinds: Collection[Augmentation], rng: np.random.Generator) -> Tape:
         """For an episode of `days` from `day`. Each kind of change is made half the time, and reads no later day."""
         bars = self.bars[: day + days + 1].copy()
         chosen = [each for each in sorted(set(kinds)) if rng.random() < 0.5]

@@ -5,7 +5,7 @@ import zlib
 from collections.abc import Callable
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from gridfork.branching_env.core.evaluate import Progress
 from gridfork.branching_env.core.validation import parse, quoted
@@ -27,14 +27,13 @@ from gridfork.spy_broker.messages import FIRST_TIMESLOT
 if TYPE_CHECKING:
     from gridfork.branching_env.powertac.game import Game
 
-Kind = TypeVar("Kind", bound="Game")
 Stages = Callable[[str], Progress]
 """Names a stage of the work, and gives its progress callback."""
 
 _HINT = "Check that the boot record and the server's properties (--config) are those of this game"
 
 
-def import_log(
+def import_log[Kind: "Game"](
     kind: type[Kind], log: Path, boot: Path, config: Path | None, engine: str | Engine, stages: Stages
 ) -> Kind:
     """Raises InputError, or MismatchError with the game that holds the timeslots before the mismatch."""
@@ -86,7 +85,7 @@ def _scenario(fields: dict[str, object]) -> Scenario:
         raise InputError(blamed + str(error).removeprefix("server: ")) from None
 
 
-def _record(kind: type[Kind], stage: Stage, reading: Reading, progress: Progress) -> Kind:
+def _record[Kind: "Game"](kind: type[Kind], stage: Stage, reading: Reading, progress: Progress) -> Kind:
     with ExitStack() as stack:
         stack.callback(stage.record.delete)
         session, entry = Session.start(stage, {}, None)

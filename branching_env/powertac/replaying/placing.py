@@ -44,10 +44,10 @@ class Placer:
         self._tariffs: dict[str, str] = {}
         """By subscription."""
 
-    def play(self, timeslot: Timeslot) -> "Play":
+    def play(self, timeslot: Timeslot) -> Play:
         return Play(timeslot, self._tariffs)
 
-    def place(self, play: "Play", received: Sequence[tuple[int, Letter]], unpaid: Collection[int]) -> list[Placed]:
+    def place(self, play: Play, received: Sequence[tuple[int, Letter]], unpaid: Collection[int]) -> list[Placed]:
         """`received` has each message's line. `unpaid` are the tariffs whose fee fell in the next timeslot."""
         phases = [sum(index > end for end in play.ends) for index, _ in received]
         others: list[list[int]] = [[] for _ in received]
@@ -74,9 +74,7 @@ class Placer:
         ]
         return placed
 
-    def _in_auction(
-        self, play: "Play", received: Sequence[tuple[int, Letter]], unsure: range
-    ) -> dict[int, bool | None]:
+    def _in_auction(self, play: Play, received: Sequence[tuple[int, Letter]], unsure: range) -> dict[int, bool | None]:
         """All that an auction took was traded or left in a book, so an order that it missed leaves no trace there."""
         orders = {number: each.body for number, (_, each) in enumerate(received[: unsure.stop]) if each.type == "order"}
         if not any(number in unsure for number in orders):

@@ -79,7 +79,7 @@ def read_log(path: Path, boot: BootData, progress: Progress) -> Reading:
                 break
         except InputError:
             raise
-        except (ValueError, LookupError):
+        except ValueError, LookupError:
             raise log.error(f"is damaged in timeslot {timeslot.number}") from None
         progress(log.file.done, log.file.size)
     assert reader

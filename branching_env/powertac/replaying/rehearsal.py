@@ -40,7 +40,7 @@ class _Take:
     def score(self) -> tuple[int, int]:
         return self.reached, -len(self.unexplained)
 
-    def after(self, timeslot: int, findings: pb.Findings) -> "_Take":
+    def after(self, timeslot: int, findings: pb.Findings) -> _Take:
         return replace(
             self,
             lotteries=tuple(findings.lotteries),
