@@ -2,12 +2,12 @@
 
 import base64
 import json
-import pickle
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NoReturn, Self
 
 from gridfork.branching_env.core.validation import quoted
+from gridfork.branching_env.powertac import pickling
 from gridfork.branching_env.powertac.interventions import MOVES, Handover, Intercept, Move
 from gridfork.branching_env.powertac.observation import Observation, Policy
 from gridfork.branching_env.store.tape import Page
@@ -37,7 +37,7 @@ class Entry:
     edits: tuple[bytes, ...] = ()
     """What users' functions returned, as a Batch for each call."""
     policies: Mapping[str, str | None] = field(default_factory=dict)
-    """The policies that took over seats from here on, as `save_code` gives them."""
+    """The policies that took over seats from here on, as `pickling.save` gives them."""
     page: Page | None = field(default=None, repr=False)
     """A branch's messages, which have no tape to go on."""
 
@@ -113,7 +113,7 @@ class History:
 
 
 class Lost(Policy):
-    """Stands in for a policy or function that could not be stored. The recorded timeslots do not need it."""
+    """Stands in for a policy or function that could not be stored or loaded. The recorded timeslots do not need it."""
 
     def __init__(self, what: str) -> None:
         self._what = what
@@ -125,41 +125,39 @@ class Lost(Policy):
         raise InputError(f"this game cannot play on without {self._what}")
 
 
-def save_code(code: object) -> str | None:
-    """A user's policy or function as text, or None if it cannot be pickled."""
-    import cloudpickle
-
+def load_code(saved: str | None, what: str, remedy: str) -> Any:
+    """What `pickling.save` stored, or a `Lost` that says why it cannot be had."""
+    if saved is None:
+        return Lost(f"{what}, which could not be stored: {remedy}")
     try:
-        return base64.b64encode(cloudpickle.dumps(code)).decode()
-    except Exception:  # pickling runs the user's code, which may raise anything
-        return None
-
-
-def load_code(saved: str | None, what: str) -> Any:
-    try:
-        return Lost(what) if saved is None else pickle.loads(base64.b64decode(saved))
-    except Exception:  # its module may have gone or changed
-        return Lost(what)
+        return pickling.load(saved)
+    except pickling.ForeignCodeError as error:
+        return Lost(f"{what}, which {error}: {remedy}")
+    except Exception as error:  # its module may have gone or changed
+        return Lost(f"{what}, which could not be loaded ({error!r}): {remedy}")
 
 
 def load_policy(broker: str, saved: str | None) -> Policy:
-    what = f"the policy of {quoted(broker)}, which could not be stored: pass it to Game.open as policies"
-    policy: Policy = load_code(saved, what)
+    policy: Policy = load_code(saved, f"the policy of {quoted(broker)}", "pass it to Game.open as policies")
     return policy
 
 
 _CODE = {"intercept": "function", "handover": "policy"}
+_REMEDIES = {
+    "intercept": "branch from before the move, and make it again",
+    "handover": "hand the broker over again, with a new Handover",
+}
 
 
 def _dump(move: Move) -> dict[str, Any]:
     if isinstance(move, Intercept) or (isinstance(move, Handover) and not isinstance(move.policy, str)):
         name = _CODE[move.type]
-        return {**move.model_dump(mode="json", exclude={name}), "code": save_code(getattr(move, name))}
+        return {**move.model_dump(mode="json", exclude={name}), "code": pickling.save(getattr(move, name))}
     return {"type": move.type, **move.model_dump(mode="json", exclude_defaults=True)}
 
 
 def _load(moves: list[dict[str, Any]]) -> tuple[Move, ...]:
     for move in (each for each in moves if "code" in each):
-        name = _CODE[move["type"]]
-        move[name] = load_code(move.pop("code"), f"the {name} of its {move['type']} move, which could not be stored")
+        kind = move["type"]
+        move[_CODE[kind]] = load_code(move.pop("code"), f"the {_CODE[kind]} of its {kind} move", _REMEDIES[kind])
     return MOVES.validate_python(moves)

@@ -4,8 +4,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 
 from gridfork.branching_env.core.evaluate import Progress
-from gridfork.branching_env.powertac import rebuild
-from gridfork.branching_env.powertac.history import Entry, History, Inputs, save_code
+from gridfork.branching_env.powertac import pickling, rebuild
+from gridfork.branching_env.powertac.history import Entry, History, Inputs
 from gridfork.branching_env.powertac.observation import Policy
 from gridfork.branching_env.powertac.session import Session
 from gridfork.branching_env.powertac.stage import Stage
@@ -45,7 +45,7 @@ class Host:
         state = self.session.state
         now, before = self._history.timeslot, dict(state.policies)
         try:
-            saved = {name: save_code(policy) for name, policy in before.items() if name in self.newcomers}
+            saved = {name: pickling.save(policy) for name, policy in before.items() if name in self.newcomers}
             commit(replace(self.session.play(inputs, frugal=frugal), policies=saved))
             state.asked, self.newcomers = {}, {}
         except BaseException:

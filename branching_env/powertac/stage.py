@@ -12,8 +12,8 @@ from typing import Self
 from gridfork import errors
 from gridfork.branching_env.core.evaluate import check_broker
 from gridfork.branching_env.core.validation import parse, quoted
-from gridfork.branching_env.powertac import bundle, recorded, settings
-from gridfork.branching_env.powertac.history import load_policy, save_code
+from gridfork.branching_env.powertac import bundle, pickling, recorded, settings
+from gridfork.branching_env.powertac.history import load_policy
 from gridfork.branching_env.powertac.observation import Policy
 from gridfork.branching_env.powertac.scenario import MANUAL, RECORDED, Scenario
 from gridfork.branching_env.store import cache
@@ -79,7 +79,7 @@ class Stage:
             **RULES,
             "scenario": scenario.model_dump(mode="json"),
             "last_timeslot": scenario.last_timeslot,
-            "policies": {name: save_code(policy) for name, policy in given.items()},
+            "policies": {name: pickling.save(policy) for name, policy in given.items()},
         }
         return cls(scenario, Record.create(header, files, keep=keep), wanted, loader, given)
 
@@ -124,8 +124,9 @@ class Stage:
 
     @functools.cached_property
     def stamp(self) -> str:
-        """Changes with anything that a stored snapshot depends on: the machine, the jars, and the pickled classes."""
-        return hashlib.sha256(f"{self.engine.name} {self.engine.fingerprint()} {_code()}".encode()).hexdigest()[:12]
+        """Changes with anything that a stored snapshot depends on: the machine, the jars, Python, and our classes."""
+        parts = self.engine.name, self.engine.fingerprint(), pickling.PYTHON, _code()
+        return hashlib.sha256(" ".join(parts).encode()).hexdigest()[:12]
 
     @functools.cached_property
     def script(self) -> recorded.Script | None:
