@@ -25,8 +25,18 @@ class SetupError(GridforkError):
     """Something that Gridfork needs is missing from this machine."""
 
 
+_NEWEST_PYTHON = {"learn": (3, 14), "ray": (3, 14)}
+"""For extras whose libraries have no builds for a later one."""
+
+
 def missing_extra(need: str, extra: str) -> SetupError:
     """Its command names this Python, since a bare `pip` may be another's. It adds to the Gridfork that is installed."""
+    if (newest := _NEWEST_PYTHON.get(extra)) and sys.version_info[:2] > newest:
+        wanted, running = ("{}.{}".format(*each) for each in (newest, sys.version_info))
+        return SetupError(
+            f"{need}, which the {extra} extra adds. That needs Python {wanted}, and this is {running}: install "
+            f"'gridfork[{extra}]' in an environment made with `python{wanted} -m venv` or `uv venv --python {wanted}`"
+        )
     python = shlex.quote(sys.executable)
     install = f"{python} -m pip install" if find_spec("pip") else f"uv pip install --python {python}"
     return SetupError(f"{need}, which the {extra} extra adds: run {install} 'gridfork[{extra}]'")

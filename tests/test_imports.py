@@ -1,9 +1,13 @@
 """What a game loads, and what a command says where an extra is not installed."""
 
+import inspect
 import subprocess
 import sys
 
 import pytest
+
+import gridfork
+from gridfork import errors
 
 HEAVY = {"gymnasium", "keras", "pandas", "pettingzoo", "ray", "tensorflow", "torch"}
 
@@ -51,3 +55,20 @@ def test_training_names_its_extra_before_it_does_anything(words, tmp_path):
     done = python(WITHOUT_TENSORFLOW, "train", *words, cwd=tmp_path)
     assert done.returncode == 1 and "[learn]" in done.stderr and "Traceback" not in done.stderr
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("extra", ["learn", "ray", "stocks"])
+def test_an_extra_without_builds_for_this_python_names_the_one_that_it_needs(extra, monkeypatch):
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "version_info", (3, 15, 0))
+        advice = str(errors.missing_extra("this needs that", extra))
+    assert ("needs Python 3.14, and this is 3.15" in advice) == (extra != "stocks")
+    assert f"'gridfork[{extra}]'" in advice
+
+
+def test_the_signatures_of_public_methods_can_be_inspected():
+    """An annotation is evaluated only then, and fails if its name is imported for the type checker alone."""
+    for kind in (getattr(gridfork, name) for name in gridfork.__all__):
+        for _, method in inspect.getmembers(kind, inspect.isfunction):
+            if method.__module__.startswith("gridfork"):
+                inspect.signature(method)
