@@ -76,7 +76,7 @@ CASES = [
     (read_log, lambda: gzip.compress(b"1:a::1::new" + b"\n" * 1_100_000), "a timeslot in it does not end"),
     (read_log, lambda: gzip.compress((b"1:a::1::" + b"x" * 99_999 + b"\n") * 200), "more than 200 times its size"),
     (read_log, lambda: gzip.compress(member(tarfile.REGTYPE, 8 << 30) + bytes(1 << 20)), "more than 200 times"),
-    (read_log, lambda: member(tarfile.GNUTYPE_LONGNAME, 8 << 30), "headers hold more than 32 MB"),
+    (read_log, lambda: member(tarfile.GNUTYPE_LONGNAME, 8 << 30) + bytes(33 << 20), "headers hold more than 32 MB"),
     (read_log, lambda: member(tarfile.REGTYPE) * 10_001, "more than 10,000 files"),
     (read_log, lambda: member(tarfile.XHDTYPE) * 2_000, "cannot be read"),
 ]

@@ -16,6 +16,7 @@ from gridfork.errors import InputError
 Schema = Mapping[str, Any]
 
 MAX_NESTING = 100
+_TOO_DEEP = f"it nests more than {MAX_NESTING} levels deep"
 MAX_TEXT = 100_000
 
 _MOST_ERRORS = 20_000
@@ -79,10 +80,11 @@ def read_json(data: bytes, what: str = "JSON") -> Any:
     try:
         return shallow(json.loads(data.decode("utf-8-sig"), object_pairs_hook=_without_repeats))
     except json.JSONDecodeError as error:
-        comma = error.doc.startswith(("]", "}"), error.pos) and error.doc[: error.pos].rstrip().endswith(",")
-        cause = ", after a comma that should go" if comma else stop(error.doc, error.lineno, error.colno)
+        cause = stop(error.doc, error.lineno, error.colno)
         raise InputError(f"{what}: cannot be read as JSON: {error}{cause}") from None
-    except (ValueError, RecursionError) as error:
+    except RecursionError:
+        raise InputError(f"{what}: cannot be read: {_TOO_DEEP}") from None
+    except ValueError as error:
         raise InputError(f"{what}: cannot be read: {error}") from None
 
 
@@ -93,7 +95,7 @@ def shallow[T](value: T) -> T:
         inside = (each for outer in level for each in (outer.values() if isinstance(outer, dict) else outer))
         if not (level := [each for each in inside if isinstance(each, (dict, list))]):
             return value
-    raise ValueError(f"it nests more than {MAX_NESTING} levels deep")
+    raise ValueError(_TOO_DEEP)
 
 
 def stop(text: str, line: int, column: int) -> str:

@@ -84,7 +84,12 @@ def test_json_may_begin_with_a_byte_order_mark():
 
 @pytest.mark.parametrize(
     ("data", "problem"),
-    [(b'{"a": 1, "a": 2}', '"a" appears twice'), (b"{", "line 1"), (b"\xff", "utf-8"), (b"[" * 10**5, "recursion")],
+    [
+        (b'{"a": 1, "a": 2}', '"a" appears twice'),
+        (b"{", "line 1"),
+        (b"\xff", "utf-8"),
+        (b"[" * 10**5, "nests more than 100"),
+    ],
     ids=["repeat", "cut short", "not text", "too deep"],
 )
 def test_broken_json_is_bad_input(data, problem):
