@@ -6,6 +6,7 @@ import threading
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import AbstractContextManager, ExitStack, closing
 from dataclasses import asdict, dataclass
+from itertools import batched
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Protocol
 
 import numpy as np
@@ -134,7 +135,7 @@ def compare(
     threads = Threads(workers)
     width = threads.width
     # A few seeds at a time, side by side: no worker waits while another prepares a seed, and few are open at once.
-    order = [(seed, name) for at in range(0, len(seeds), width) for name in names for seed in seeds[at : at + width]]
+    order = [(seed, name) for group in batched(seeds, width, strict=False) for name in names for seed in group]
     done = 0
 
     def tick() -> None:

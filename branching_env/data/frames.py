@@ -186,6 +186,6 @@ def _table(name: str) -> Table:
 
 
 def _batches(schema: pa.Schema, rows: Iterator[tuple[object, ...]], size: int) -> Iterator[pa.RecordBatch]:
-    while piece := list(itertools.islice(rows, size)):
+    for piece in itertools.batched(rows, size, strict=False):
         columns = [pa.array(each, kind) for each, kind in zip(zip(*piece, strict=True), schema.types, strict=True)]
         yield pa.record_batch(columns, schema=schema)

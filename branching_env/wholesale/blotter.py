@@ -229,13 +229,10 @@ class Blotter:
     def __deepcopy__(self, memo: Any) -> Self:
         return self
 
+    def __setstate__(self, state: list[Any]) -> None:
+        """Records hold pickled policies, so a new field goes last and has a default."""
+        Blotter.__init__(self, *state)
 
-def _unpickle(blotter: Blotter, state: list[Any]) -> None:
-    """Records hold pickled policies, so a new field goes last and has a default."""
-    Blotter.__init__(blotter, *state)
-
-
-Blotter.__setstate__ = _unpickle  # type: ignore[attr-defined]  # Within the class, Python 3.11.2 would replace it.
 
 Trader = Callable[[Blotter], Orders]
 
