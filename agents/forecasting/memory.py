@@ -80,5 +80,5 @@ class Memory:
 
     def sizes(self, rows: Rows) -> Array:
         """Each one's mean use or production."""
-        sizes: Array = np.abs(self.use[rows]).mean(axis=1)
+        sizes: Array = abs(self.use[rows]).mean(axis=1)
         return sizes

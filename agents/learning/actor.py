@@ -67,7 +67,7 @@ class Actor:
 
     def actions(self, choices: NDArray[Any], observations: Array) -> NDArray[Any]:
         if self.sized:
-            sizes: Array = 0.5 + 0.5 * np.tanh(0.5 * self.model(observations).mean(axis=1, keepdims=True))
+            sizes = 0.5 + 0.5 * np.tanh(0.5 * self.model(observations).mean(axis=1, keepdims=True))
             return np.where(choices[:, None], sizes, -sizes)
         if self.bounds is None:
             return choices

@@ -55,7 +55,7 @@ class Recaller[S: Replaying](Learner[S]):
             self._updates += 1
             batch = Batch(*(flat(each, 2) for each in drawn), weights.repeat(settings.branches))  # type: ignore[call-arg]
             errors, latest = self._update(batch, rng, stretch)
-            self._replay.rank(rows, np.abs(errors).reshape(len(rows), -1).mean(axis=1))
+            self._replay.rank(rows, abs(errors).reshape(len(rows), -1).mean(axis=1))
             figures |= latest
         return figures
 

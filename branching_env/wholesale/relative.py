@@ -109,5 +109,5 @@ def from_grid(cells: NDArray[np.int64]) -> Floats:
 
 
 def to_grid(actions: Floats) -> NDArray[np.int64]:
-    cells: NDArray[np.int64] = np.abs(actions[..., None] - LEVELS).argmin(axis=2) @ [len(LEVELS), 1]
+    cells: NDArray[np.int64] = np.abs(actions[..., None] - LEVELS).argmin(axis=2).dot([len(LEVELS), 1])
     return cells

@@ -37,7 +37,7 @@ def connected(address: Path | None, version: str | None = None) -> "Iterator[API
         raise (CapacityError if "no space left" in text.lower() else EngineError)(f"Docker says: {text}") from error
 
 
-def post(api: APIClient, path: str, **arguments: Any) -> None:
+def post(api: "APIClient", path: str, **arguments: Any) -> None:
     """For checkpoints, which the SDK lacks."""
     import docker
     import requests
@@ -66,7 +66,7 @@ def remove_containers(run: Path) -> None:
             remove_labelled(api, f"{LABEL}={run}")
 
 
-def remove_labelled(api: APIClient, label: str) -> None:
+def remove_labelled(api: "APIClient", label: str) -> None:
     from docker.errors import APIError, NotFound
 
     for container in api.containers(all=True, filters={"label": label}):

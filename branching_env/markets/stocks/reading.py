@@ -241,4 +241,4 @@ def _order(sheet: Sheet, column: str, dates: NDArray[np.datetime64], bars: Float
     for place in np.flatnonzero(gaps > _LONGEST_CLOSURE)[:1]:
         problem = f"comes {gaps[place]} after the day before, and counts as the next day"
         _log.warning("%s", sheet.fault(order[place + 1], column, problem))
-    return order
+    return order  # type: ignore[no-any-return]  # the stubs of np.unique lose it
