@@ -195,11 +195,7 @@ def _broker(java: Runtime, seed: int, place: str, entrant: Entrant) -> Program:
 def _relay(java: Runtime, options: tuple[str, ...], place: str, entrant: Entrant, command: Command) -> Program:
     # Netty would look for a network card to name the machine by, and complain in the broker's output.
     main = ("-Dio.netty.machineId=00:00:00:00:00:01", "-cp", str(java.agent), "org.gridfork.rpc.Relay")
-    env = {
-        "PATH": COMMAND_PATH,
-        "GRIDFORK_PROTO": str(java.folder / "proto"),
-        "UV_USE_IO_URING": "0",  # CRIU cannot save a ring, which some releases of Node would make
-    }
+    env = {"PATH": COMMAND_PATH, "GRIDFORK_PROTO": str(java.folder / "proto")}
     return Program(
         place,
         (str(java.java), *options, *_RELAY_HEAP, *main, entrant.name, str(command.files), *command.argv),

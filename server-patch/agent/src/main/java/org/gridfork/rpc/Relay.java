@@ -48,6 +48,7 @@ public final class Relay {
     try {
       Relay relay = new Relay(args[0]);
       furnish(Path.of(args[1]));
+      NoRings.apply();
       new Endpoint("gridfork.Seat").add("Play", relay::called).start(SOCKET);
       relay.launch(List.of(args).subList(2, args.length));
       relay.play();
