@@ -201,7 +201,7 @@ def test_a_start_date_that_the_boot_record_overrides_is_pointed_out(criu, caplog
 
 @pytest.mark.parametrize(
     ("text", "cause"),
-    [('{"a": [1,\n]}', "trailing comma"), ("// mine\n{}", "at '// mine'"), (" ", "it is empty")],
+    [('{"a": [1,\n]}', "trailing comma before .*, at ','"), ("// mine\n{}", "at '// mine'"), (" ", "it is empty")],
 )
 def test_a_request_that_is_not_json_shows_the_cause(text, cause):
     with pytest.raises(gridfork.InputError, match=f"{cause}$"):
