@@ -54,7 +54,8 @@ def install(page, folder, patch):
 
     # uv fills in the base dependencies many times faster than pip, which is left with Gridfork and its extras.
     uv = (sys.executable, "-m", "uv", "--quiet")
-    subprocess.run([*uv, "venv", "--seed", "--python", sys.executable, env], check=True)
+    python = "3.15" if page.name == "first.md" else sys.executable  # the base install is for the latest
+    subprocess.run([*uv, "venv", "--seed", "--python", python, env], check=True)
     pins.write_text("\n".join(re.findall(r"(?m)^\w[^\\]*", (ROOT / "requirements-dev.lock").read_text())))
     subprocess.run([*uv, "pip", "install", "--python", env, "-c", pins, "-r", ROOT / "pyproject.toml"], check=True)
 

@@ -73,7 +73,7 @@ def path() -> Path:
 def opened() -> Iterator[History]:
     """One transaction: others wait for it, and nothing is kept unless the block ends without an error."""
     try:
-        with closing(sqlite3.connect(path(), _WAIT_S, isolation_level=None)) as connection, connection:
+        with closing(sqlite3.connect(path(), timeout=_WAIT_S, isolation_level=None)) as connection, connection:
             connection.execute("BEGIN IMMEDIATE")
             (found,) = connection.execute("PRAGMA user_version").fetchone()
             if not found:
