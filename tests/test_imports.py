@@ -1,6 +1,7 @@
 """What a game loads, and what a command says where an extra is not installed."""
 
 import inspect
+import re
 import subprocess
 import sys
 
@@ -55,6 +56,13 @@ def test_training_names_its_extra_before_it_does_anything(words, tmp_path):
     done = python(WITHOUT_TENSORFLOW, "train", *words, cwd=tmp_path)
     assert done.returncode == 1 and "[learn]" in done.stderr and "Traceback" not in done.stderr
     assert not list(tmp_path.iterdir())
+
+
+def test_without_pettingzoo_the_error_names_the_python_that_has_it():
+    done = python(
+        "import sys, gridfork; sys.modules['pettingzoo'] = None; gridfork.make_env('offline', api='pettingzoo')"
+    )
+    assert re.search(r"SetupError: .*PettingZoo.*Python 3\.14", done.stderr)
 
 
 @pytest.mark.parametrize("extra", ["learn", "ray", "stocks"])

@@ -54,10 +54,12 @@ def install(page, folder, patch):
 
     # uv fills in the base dependencies many times faster than pip, which is left with Gridfork and its extras.
     uv = (sys.executable, "-m", "uv", "--quiet")
-    python = "3.15" if page.name == "first.md" else sys.executable  # the base install is for the latest
-    subprocess.run([*uv, "venv", "--seed", "--python", python, env], check=True)
+    # But it ignores a library's limit on Python's version, so pip does all of the base install on the latest.
+    latest = page.name == "first.md"
+    subprocess.run([*uv, "venv", "--seed", "--python", "3.15" if latest else sys.executable, env], check=True)
     pins.write_text("\n".join(re.findall(r"(?m)^\w[^\\]*", (ROOT / "requirements-dev.lock").read_text())))
-    subprocess.run([*uv, "pip", "install", "--python", env, "-c", pins, "-r", ROOT / "pyproject.toml"], check=True)
+    if not latest:
+        subprocess.run([*uv, "pip", "install", "--python", env, "-c", pins, "-r", ROOT / "pyproject.toml"], check=True)
 
     others = [each for each in os.get_exec_path() if not Path(each, "gridfork").exists()]
     patch.setenv("PATH", os.pathsep.join([str(env / "bin"), *others]))

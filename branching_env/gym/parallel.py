@@ -7,13 +7,17 @@ from typing import Any
 import numpy as np
 from gymnasium import spaces
 from numpy.typing import NDArray
-from pettingzoo import ParallelEnv  # type: ignore[import-untyped]
 
 from gridfork.branching_env.core.validation import quoted
 from gridfork.branching_env.gym.adapters import Adapter
 from gridfork.branching_env.gym.batch import BatchEnv, Mask
 from gridfork.branching_env.gym.spaces import Observations, numbers
-from gridfork.errors import InputError
+from gridfork.errors import InputError, SetupError
+
+try:
+    from pettingzoo import ParallelEnv  # type: ignore[import-untyped]
+except ImportError as error:
+    raise SetupError('api="pettingzoo" needs PettingZoo, which is installed with Gridfork on Python 3.14') from error
 
 
 class Parallel(Adapter, ParallelEnv):  # type: ignore[misc]

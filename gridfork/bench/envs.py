@@ -1,6 +1,7 @@
 """What an environment adds to a timeslot, and how fast the offline market trades."""
 
 import functools
+from importlib.util import find_spec
 from statistics import median
 from typing import Any
 
@@ -35,6 +36,7 @@ def environments() -> list[Figure]:
         *(
             Figure(f"offline, {api}", _decisions_a_second(game.id, api), "decisions/s", live, "the live game", "50,000")
             for api in ("batch", "vector", "pettingzoo")
+            if api != "pettingzoo" or find_spec(api)
         ),
     ]
 
