@@ -9,6 +9,7 @@ from concurrent.futures import CancelledError, Future, ThreadPoolExecutor, wait
 from contextlib import ExitStack
 from dataclasses import dataclass
 from itertools import islice
+from operator import itemgetter
 from queue import SimpleQueue
 from typing import Protocol
 
@@ -85,27 +86,30 @@ class Threads:
         """As `play`, for any work. A job calls its argument after each timeslot, which may raise to stop it.
 
         With `squeeze` the last job waits for no core. Eight actions and a baseline would end with one core at work.
+        A job that finds no room to begin is put back, and fewer run from then on, down to one.
         """
-        workers = self.width
-        events: SimpleQueue[Future[T] | None] = SimpleQueue()  # A finished branch, or None for a timeslot.
+        most = self.width
+        events: SimpleQueue[Future[T] | int] = SimpleQueue()  # A job that ended, or the number of one that played on.
         stopped = threading.Event()
-        started: deque[Future[T]] = deque()
-        finished: set[Future[T]] = set()
-        rest = iter(jobs)
+        rest = enumerate(jobs)
         waiting = deque(islice(rest, 2))
+        running: dict[Future[T], tuple[int, Callable[[Callable[[], None]], T]]] = {}
+        retriable: set[int] = set()
+        results: dict[int, T] = {}
+        due = 0
 
         def has_room() -> bool:
             spare = squeeze and len(waiting) == 1
-            return len(started) - len(finished) < workers + spare and len(started) < 4 * workers
+            return len(running) < most + spare and waiting[0][0] < due + 4 * self.width
 
-        def report() -> None:
+        def report(number: int) -> None:
             if stopped.is_set():
                 raise CancelledError
-            events.put(None)
+            events.put(number)
 
         def stop() -> None:
             stopped.set()
-            wait([future for future in started if not future.cancel()])
+            wait([future for future in running if not future.cancel()])
 
         with ExitStack() as stack:
             pool = _shared_pool(os.getpid())
@@ -113,35 +117,28 @@ class Threads:
                 # A policy that evaluates inside a branch would wait for ever for the core that it holds itself.
                 pool = stack.enter_context(ThreadPoolExecutor(1, _THREAD_NAME))
             stack.callback(stop)
-            while True:
+            while waiting or running or results:
                 while waiting and has_room():
-                    earlier = [*started] if squeeze else []
-                    started.append(pool.submit(_with_second_try, waiting.popleft(), report, earlier))
+                    number, job = waiting.popleft()
+                    running[future := pool.submit(job, functools.partial(report, number))] = number, job
+                    future.add_done_callback(events.put)
                     waiting.extend(islice(rest, 1))
-                    started[-1].add_done_callback(events.put)
-                if not started:
-                    return
-                if started[0] in finished:
-                    finished.remove(started[0])
-                    yield started.popleft().result()
-                elif (event := events.get()) is None:
+                    if most > 1 or squeeze:
+                        retriable.add(number)
+                if due in results:
+                    due += 1
+                    yield results.pop(due - 1)
+                elif isinstance(event := events.get(), int):
+                    retriable.discard(event)
                     tick()
                 else:
-                    event.result()  # A failure must not wait for its turn.
-                    finished.add(event)
-
-
-def _with_second_try[T](
-    job: Callable[[Callable[[], None]], T], report: Callable[[], None], earlier: Sequence[Future[T]]
-) -> T:
-    """There may be memory for one job a core and no more, so a refused one waits for those that began before it."""
-    try:
-        return job(report)
-    except CapacityError:
-        if not earlier:
-            raise
-    wait(earlier)
-    return job(report)
+                    number, job = running.pop(event)
+                    if number in retriable and isinstance(event.exception(), CapacityError):
+                        most, squeeze = max(1, min(most, len(running))), False
+                        waiting = deque(sorted([(number, job), *waiting], key=itemgetter(0)))
+                    else:
+                        results[number] = event.result()  # A failure must not wait for its turn.
+                    retriable.discard(number)
 
 
 def usable_cores() -> int:

@@ -1,9 +1,10 @@
+import itertools
 import signal
 import threading
 import time
 import weakref
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, nullcontext
 
 import pytest
 from core import toy_market
@@ -54,6 +55,23 @@ def test_memory_for_one_branch_a_core_is_enough():
     actions = {str(mean): [Earn(mean=mean)] for mean in range(usable_cores())}
     assert ask(actions, Tight(on_timeslot=lambda moves: refused.wait(30)), trials=1) == ask(actions, trials=1)
     assert refused.is_set()
+
+
+@several_cores
+@pytest.mark.parametrize("refusals", [1, 10**6])
+def test_a_first_branch_that_is_refused_is_tried_again_until_it_is_alone(refusals):
+    tries = itertools.count()
+
+    class Tight(Origin):
+        def branch(self, trial=None):
+            if next(tries) < refusals:
+                raise CapacityError("not enough memory")
+            return super().branch(trial)
+
+    actions = {"a": [Earn(spread=1)]}
+    with pytest.raises(CapacityError) if refusals > 1 else nullcontext():
+        assert ask(actions, Tight(), trials=5) == ask(actions, trials=5)
+    assert next(tries) <= 11 + 2 * usable_cores()
 
 
 @several_cores
