@@ -1,5 +1,6 @@
 """A game's running processes, with the Python state that goes with them."""
 
+import io
 import logging
 import pickle
 from collections.abc import Iterator, Mapping
@@ -9,7 +10,7 @@ from typing import Self
 
 from gridfork.branching_env.core.validation import quoted
 from gridfork.branching_env.powertac import turn
-from gridfork.branching_env.powertac.history import Entry, Inputs, load_policy
+from gridfork.branching_env.powertac.history import Entry, Inputs, Lost, load_policy
 from gridfork.branching_env.powertac.interventions import Move
 from gridfork.branching_env.powertac.observation import Policy
 from gridfork.branching_env.powertac.opening import Opening
@@ -129,14 +130,20 @@ class Session:
 
 
 def save_state(state: State, folder: Path) -> bool:
-    """False where a policy or function cannot be pickled."""
+    """False where a policy or function cannot be pickled, or is lost: its module may be back the next time."""
     import cloudpickle
 
+    class Strict(cloudpickle.Pickler):  # type: ignore[misc]
+        def reducer_override(self, value: object) -> object:
+            if isinstance(value, Lost):
+                raise pickle.PicklingError
+            return super().reducer_override(value)
+
     try:
-        data = cloudpickle.dumps(state)
+        Strict(data := io.BytesIO()).dump(state)
     except Exception:  # pickling runs the user's code, which may raise anything
         return False
-    (folder / _STATE).write_bytes(data)
+    (folder / _STATE).write_bytes(data.getvalue())
     return True
 
 

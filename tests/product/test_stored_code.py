@@ -16,6 +16,7 @@ from games import scenario
 
 import gridfork
 from gridfork import Game, Handover, InputError, Intercept
+from gridfork.agents.simple import Simple
 from gridfork.branching_env.powertac import pickling
 
 UNMARKED = json.loads(Path(__file__).with_name("pickles.json").read_text())
@@ -104,3 +105,15 @@ def test_a_snapshot_is_stale_on_another_python(old_game, monkeypatch):
     stamp = Game.open(old_game)._stage.stamp
     monkeypatch.setattr(pickling, "PYTHON", "3.99")
     assert Game.open(old_game)._stage.stamp != stamp
+
+
+def test_a_policy_that_was_missing_once_is_not_lost_for_good(monkeypatch):
+    with Game.start(scenario(brokers={"me": {"policy": "manual"}}), policies={"me": Simple()}) as game:
+        game.run_to(362)
+    with monkeypatch.context() as patch:
+        patch.delattr("gridfork.agents.simple.Simple")
+        with Game.open(game.id) as again, again.at(361).branch() as branch, pytest.raises(InputError, match="loaded"):
+            branch.run(1)
+    with Game.open(game.id) as again, again.at(361).branch() as branch:
+        branch.run(1)
+        assert branch.digest == game.digest
