@@ -37,6 +37,8 @@ _JVM = (
     "-XX:+UseSerialGC",
     "-XX:TieredStopAtLevel=1",  # every branch would redo the second tier's compiling, which costs more than it saves
     "-XX:+ExitOnOutOfMemoryError",
+    # New code or classes would set off a full collection, which every branch of a snapshot just before it would repeat.
+    *("-XX:SweeperThreshold=100", "-XX:MetaspaceSize=256m"),
     # Two kinds of page that a snapshot can do without: garbage left in place, and the JDK's archive, relocated.
     *("-XX:MarkSweepDeadRatio=0", "-XX:+UnlockDiagnosticVMOptions", "-XX:ArchiveRelocationMode=0"),
     "-XX:+IgnoreUnrecognizedVMOptions",  # an image's Java may lack some of these
