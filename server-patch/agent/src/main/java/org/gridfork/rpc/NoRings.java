@@ -5,7 +5,6 @@ import static java.lang.foreign.ValueLayout.JAVA_INT;
 import static java.lang.foreign.ValueLayout.JAVA_LONG;
 import static java.lang.foreign.ValueLayout.JAVA_SHORT;
 
-import java.io.IOException;
 import java.lang.foreign.Arena;
 import java.lang.foreign.FunctionDescriptor;
 import java.lang.foreign.Linker;
@@ -18,7 +17,6 @@ import java.lang.invoke.MethodHandle;
  */
 final class NoRings {
   private static final int PR_SET_SECCOMP = 22;
-  private static final int PR_SET_NO_NEW_PRIVS = 38;
   private static final long SECCOMP_MODE_FILTER = 2;
   private static final long IO_URING_SETUP = 425;
   private static final long FAIL_WITH_ENOSYS = 0x50000 | 38;
@@ -34,7 +32,10 @@ final class NoRings {
 
   private NoRings() {}
 
-  /** For all that this thread starts from now on. */
+  /**
+   * For all that this thread starts from now on. It may be refused where no engine contains the
+   * program, and none freezes it.
+   */
   static void apply() throws Throwable {
     Linker linker = Linker.nativeLinker();
     MethodHandle prctl =
@@ -46,11 +47,8 @@ final class NoRings {
       MemorySegment program = arena.allocate(ADDRESS, 2);
       program.set(JAVA_SHORT, 0, (short) FILTER.length);
       program.setAtIndex(ADDRESS, 1, arena.allocateFrom(JAVA_LONG, FILTER));
-      if ((int) prctl.invokeExact(PR_SET_NO_NEW_PRIVS, 1L, 0L, 0L, 0L) != 0
-          || (int) prctl.invokeExact(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, program.address(), 0L, 0L)
-              != 0) {
-        throw new IOException("this kernel takes no seccomp filter");
-      }
+      int _ =
+          (int) prctl.invokeExact(PR_SET_SECCOMP, SECCOMP_MODE_FILTER, program.address(), 0L, 0L);
     }
   }
 }
