@@ -37,7 +37,8 @@ install_packages() {
     echo "Installing the Python packages into .venv"
     provide_uv
     if [[ $(.venv/bin/python --version 2>/dev/null) != "Python $(<.python-version)."* ]]; then
-        uv venv --quiet --clear --seed .venv # with pip, for adding extras
+        [[ ! -e .venv ]] || mv --verbose .venv ".venv-$(date +%s)" # it is another Python's, and may hold the user's packages
+        uv venv --quiet --seed .venv # with pip, for adding extras
     fi
     uv pip install --quiet --python .venv --compile-bytecode --require-hashes --requirement "$LOCK"
     uv pip install --quiet --python .venv --no-deps --editable .

@@ -17,7 +17,8 @@ from gridfork.errors import SetupError
 from gridfork.files import folders
 
 _JAVA = 25  # and no later one, since the agent edits the JDK's own classes
-JDK, MAVEN = f"JDK {_JAVA}", "Maven 3.10 or later"
+_MAVEN = (3, 10)
+JDK, MAVEN = f"JDK {_JAVA}", "Maven {}.{} or later".format(*_MAVEN)
 
 _SOURCES = Path(str(resources.files("gridfork"))) / "server-patch"
 _SYSTEM_JDKS = Path("/usr/lib/jvm")
@@ -81,6 +82,15 @@ def find_jdk() -> Path | None:
     return next((home.resolve() for home in homes if _version(home) == _JAVA), None)
 
 
+def find_maven() -> str | None:
+    """`mvn`, unless it says that it is too old, as Debian's is."""
+    if maven := shutil.which("mvn"):
+        said = subprocess.run([maven, "--batch-mode", "--version"], capture_output=True, check=False).stdout
+        if (found := re.search(rb"Maven (\d+)\.(\d+)", said)) and tuple(map(int, found.groups())) < _MAVEN:
+            return None
+    return maven
+
+
 def _version(home: Path) -> int:
     """The JDK's major version, or 0 where this is no JDK."""
     if not ((home / "bin/javac").is_file() and (home / "release").is_file()):
@@ -135,9 +145,9 @@ def _build(jdk: Path, sources: dict[str, bytes], folder: Path) -> None:
 
 
 def _run_maven(jdk: Path, project: Path, log: Path) -> None:
-    maven = shutil.which("mvn")
+    maven = find_maven()
     if maven is None:
-        raise SetupError(f"Gridfork needs {MAVEN}, and mvn is not on the PATH")
+        raise SetupError(f"Gridfork needs {MAVEN} and found none on the PATH")
     logging.getLogger("gridfork").info("Fetching Power TAC and building the agent and the reference broker, once")
     with log.open("wb") as output:
         try:

@@ -57,7 +57,10 @@ def install(page, folder, patch):
     # But it ignores a library's limit on Python's version, so pip does all of the base install on the latest.
     latest = page.name == "first.md"
     subprocess.run([*uv, "venv", "--seed", "--python", "3.15" if latest else sys.executable, env], check=True)
-    pins.write_text("\n".join(re.findall(r"(?m)^\w[^\\]*", (ROOT / "requirements-dev.lock").read_text())))
+    locked = re.findall(r"(?m)^\w[^\\]*", (ROOT / "requirements-dev.lock").read_text())
+    pins.write_text(
+        "\n".join(each for each in locked if not (latest and each.startswith("numpy")))
+    )  # held back for TensorFlow
     if not latest:
         subprocess.run([*uv, "pip", "install", "--python", env, "-c", pins, "-r", ROOT / "pyproject.toml"], check=True)
 

@@ -87,6 +87,10 @@ def test_missing_tools_are_named_with_their_mend(bare_machine):
     add_java(bare_machine / "jdk", "25")
     with pytest.raises(SetupError, match=r"needs Maven 3.10.*PATH"):
         runtime.runtime()
+    (maven := bare_machine.with_name("mvn")).touch(0o755)
+    for version, found in (("3.9.9", None), ("3.10.3", str(maven)), ("4.0.0", str(maven))):
+        maven.write_text(f"#!/bin/sh\necho Apache Maven {version}\n")
+        assert runtime.find_maven() == found
 
 
 @pytest.mark.parametrize(("folder", "variable"), [(folders.home, "GRIDFORK_HOME"), (folders.cache, "GRIDFORK_CACHE")])

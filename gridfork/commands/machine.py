@@ -10,7 +10,7 @@ from gridfork.commands.options import JsonOption
 
 
 def setup(as_json: JsonOption = False) -> None:
-    """Install what is missing, once."""
+    """Build the jars, and as root install CRIU and Docker."""
     from gridfork.machine.setup import setup as install
 
     result = install()

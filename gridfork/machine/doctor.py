@@ -1,7 +1,6 @@
 """Says what works on this machine, and how to mend what does not. It installs nothing."""
 
 import os
-import shutil
 import subprocess
 from dataclasses import dataclass
 
@@ -40,11 +39,11 @@ def _jdk() -> Check:
 
 
 def _maven() -> Check:
-    if maven := shutil.which("mvn"):
+    if maven := runtime.find_maven():
         return Check("Maven", True, maven)
     if runtime.built():
-        return Check("Maven", True, "missing, but not needed while the jars are cached")
-    return Check("Maven", False, "mvn is not on the PATH", f"install {runtime.MAVEN}")
+        return Check("Maven", True, "missing or old, but not needed while the jars are cached")
+    return Check("Maven", False, f"found no {runtime.MAVEN} on the PATH", f"install {runtime.MAVEN}")
 
 
 def _jars() -> Check:

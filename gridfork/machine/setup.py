@@ -42,7 +42,7 @@ def setup() -> SetupResult:
     replayed instead. Any other failure raises SetupError.
     """
     jdk = _tool("JDK", runtime.find_jdk(), runtime.JDK)
-    maven = _tool("Maven", shutil.which("mvn"), runtime.MAVEN)
+    maven = _tool("Maven", runtime.built() or runtime.find_maven(), runtime.MAVEN)
     return SetupResult((jdk, maven, _jars((jdk, maven)), _criu(), _docker()))
 
 
