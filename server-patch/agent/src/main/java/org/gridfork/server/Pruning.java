@@ -33,6 +33,9 @@ public final class Pruning {
   private static final List<Object> MODELS = new ArrayList<>();
   private static final List<Tariff> DESERTED = new ArrayList<>();
 
+  /** More than a game of the usual length fills. */
+  private static long collectAboveBytes = 192 << 20;
+
   private Pruning() {}
 
   public static void watch(Object model) {
@@ -55,7 +58,20 @@ public final class Pruning {
       if (Draws.keyed()) {
         pruneSubscriptions();
       }
+      collect();
     }
+  }
+
+  /** The serial collector would rather grow the heap to its limit than clear the old generation. */
+  private static void collect() {
+    if (heapBytes() > collectAboveBytes) {
+      System.gc();
+      collectAboveBytes = Math.max(collectAboveBytes, 2 * heapBytes());
+    }
+  }
+
+  private static long heapBytes() {
+    return Runtime.getRuntime().totalMemory() - Runtime.getRuntime().freeMemory();
   }
 
   private static void pruneMarket(int oldest) {
