@@ -216,7 +216,7 @@ class Sheet:
         cells = self._without_offsets(name)
         if clock:
             cells = [f"{day} {hour}" for day, hour in zip(cells, self._hours(clock), strict=True)]
-        ends_day = np.array([bool(_END_OF_DAY.search(cell)) for cell in cells], "m8[D]")
+        ends_day = _ends_day(cells)
         cells = [_END_OF_DAY.sub("00:00", cell) for cell in cells]
         day_first = _parsed(_year_first(cell, day_first=True) for cell in cells)
         month_first = day_first
@@ -230,6 +230,12 @@ class Sheet:
             raise self.fault(int((best != other).argmax()), name, problem)
         best += ends_day
         return best
+
+    def days(self, name: str) -> NDArray[np.datetime64]:
+        """Dates without their times of day. `24:00` belongs to the day that it ends."""
+        days = self.times(name).astype("datetime64[D]")
+        days -= _ends_day(self._without_offsets(name))
+        return days
 
     def utc_offsets(self, name: str) -> NDArray[np.timedelta64]:
         """What `times` left out: zero where a cell names none."""
@@ -365,6 +371,11 @@ def _key(name: str) -> str:
 def _marks(cell: str) -> list[str]:
     """The decimal marks under which this is a number."""
     return [mark for mark, number in _NUMBER.items() if number.fullmatch(cell)]
+
+
+def _ends_day(cells: list[str]) -> NDArray[np.timedelta64]:
+    """One day for each cell at `24:00`, and none for the others."""
+    return np.array([bool(_END_OF_DAY.search(cell)) for cell in cells], "m8[D]")
 
 
 def _year_first(cell: str, day_first: bool) -> str:

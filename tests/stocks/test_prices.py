@@ -49,6 +49,7 @@ FILES = {
     "short volumes": table("Date,Price,Open,High,Low,Vol.", '{d:%m/%d/%Y},"{c:,}","{o:,}","{h:,}","{l:,}",{k:.2f}K'),
     "weekdays": table("Date,Open,High,Low,Close,Volume", "{d:%a %d/%m/%Y},{o},{h},{l},{c},{v}"),
     "short years": table("Date,Open,High,Low,Close,Volume", "{d:%-d-%b-%y},{o},{h},{l},{c},{v}", newest_first=True),
+    "days' ends": table("Date,Open,High,Low,Close,Volume", "{d:%F} 24:00,{o},{h},{l},{c},{v}"),
     "overlapping downloads": PLAIN + PLAIN,
 }
 

@@ -159,7 +159,7 @@ def _stock(sheet: Sheet, name: str) -> Prices:
         line = sheet.lines[int(known.argmin())]
         _log.warning("%s: left out %d rows with no close, the first on line %d", sheet.what, (~known).sum(), line)
         sheet = sheet.with_rows(np.flatnonzero(known).tolist())
-    bars, dates = _bars(sheet, close), sheet.times(date).astype("datetime64[D]")
+    bars, dates = _bars(sheet, close), sheet.days(date)
     order = _order(sheet, date, dates, bars)
     opens, highs, lows, closes, volumes = bars[order].T
     before = np.concatenate([closes[:1], closes[:-1]])
