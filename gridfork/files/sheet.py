@@ -213,10 +213,20 @@ class Sheet:
 
     def times(self, name: str, clock: str | None = None) -> NDArray[np.datetime64]:
         """Dates or times as written, without their UTC offsets. `clock` names a column with the time of day."""
+        starts, ends_day = self._times(name, clock)
+        starts += ends_day
+        return starts
+
+    def days(self, name: str) -> NDArray[np.datetime64]:
+        """Dates without their times of day. `24:00` belongs to the day that it ends."""
+        return self._times(name, None)[0].astype("datetime64[D]")
+
+    def _times(self, name: str, clock: str | None) -> tuple[NDArray[np.datetime64], NDArray[np.timedelta64]]:
+        """With `24:00` read as the start of its day, and for each cell the day that this leaves out, if any."""
         cells = self._without_offsets(name)
         if clock:
             cells = [f"{day} {hour}" for day, hour in zip(cells, self._hours(clock), strict=True)]
-        ends_day = _ends_day(cells)
+        ends_day = np.array([bool(_END_OF_DAY.search(cell)) for cell in cells], "m8[D]")
         cells = [_END_OF_DAY.sub("00:00", cell) for cell in cells]
         day_first = _parsed(_year_first(cell, day_first=True) for cell in cells)
         month_first = day_first
@@ -228,14 +238,7 @@ class Sheet:
         if not np.isnat(other).any() and (best != other).any():
             problem = "may have its day or its month first; write dates as 2024-01-31"
             raise self.fault(int((best != other).argmax()), name, problem)
-        best += ends_day
-        return best
-
-    def days(self, name: str) -> NDArray[np.datetime64]:
-        """Dates without their times of day. `24:00` belongs to the day that it ends."""
-        days = self.times(name).astype("datetime64[D]")
-        days -= _ends_day(self._without_offsets(name))
-        return days
+        return best, ends_day
 
     def utc_offsets(self, name: str) -> NDArray[np.timedelta64]:
         """What `times` left out: zero where a cell names none."""
@@ -371,11 +374,6 @@ def _key(name: str) -> str:
 def _marks(cell: str) -> list[str]:
     """The decimal marks under which this is a number."""
     return [mark for mark, number in _NUMBER.items() if number.fullmatch(cell)]
-
-
-def _ends_day(cells: list[str]) -> NDArray[np.timedelta64]:
-    """One day for each cell at `24:00`, and none for the others."""
-    return np.array([bool(_END_OF_DAY.search(cell)) for cell in cells], "m8[D]")
 
 
 def _year_first(cell: str, day_first: bool) -> str:
